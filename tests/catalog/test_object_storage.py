@@ -169,3 +169,38 @@ def test_an_address_survives_the_variable_and_the_working_folder(monkeypatch, tm
     state = settings.state
     monkeypatch.chdir(tmp_path)
     assert settings.paths == (Path(URL), tmp_path) and settings.state == state
+
+
+def test_a_doubled_slash_loses_no_seed(bucket, tmp_path):
+    for seed, key in enumerate(["runs/a/seed_0.csv", "runs/a//seed_1.csv", "runs//a/seed_2.csv"]):
+        bucket.put(key, table(seed))
+    snapshot = Catalog([Path(URL)], tmp_path / "state").refresh()
+    (study,) = snapshot.studies.values()
+    assert sorted(study.table["value"]) == sorted(curve(0) + curve(1) + curve(2))
+    assert not study.flags and not snapshot.skipped
+
+
+def test_a_key_that_cannot_have_its_own_copy_is_named(bucket, tmp_path):
+    bucket.put("runs/a/probe.csv", table(0))
+    bucket.put("runs/a//probe.csv", table(1))
+    snapshot = Catalog([Path(URL)], tmp_path / "state").refresh()
+    assert snapshot.studies["probe"].table["value"].tolist() == curve(0)
+    assert [own.path for own in snapshot.skipped] == ["s3://lab/runs/a//probe.csv"]
+
+
+def test_an_archived_object_keeps_back_only_itself_until_it_is_restored(bucket, follow):
+    bucket.put("runs/seed_0.csv", table(0))
+    bucket.put("runs/seed_1.csv", table(1))
+    archived = {"Bucket": "lab", "Key": "runs/seed_2.csv"}
+    body = table(2).to_csv(index=False).encode()
+    bucket.client.put_object(**archived, Body=body, StorageClass="GLACIER")
+    catalog = follow()
+
+    def study():
+        return next(iter(catalog.snapshot().studies.values()))
+
+    assert study().table["value"].tolist() == curve(0) + curve(1)
+    assert "seed_2.csv” cannot be copied" in study().flags[0]
+    assert "restore it" in catalog.snapshot().skipped[0].cause
+    bucket.client.restore_object(**archived, RestoreRequest={"Days": 1})
+    eventually(lambda: len(study().table) == 18 and not study().flags)

@@ -22,13 +22,14 @@ from layerscope.catalog import jobs, scan
 from layerscope.catalog.grouping import Plan
 from layerscope.catalog.snapshot import Skipped
 from layerscope.config.limits import MEGABYTE, Limits
-from layerscope.errors import LayerscopeError, ReadError
+from layerscope.errors import LayerscopeError, ReadError, quoted
 from layerscope.read.build import digest
 from layerscope.store.atomic import private_folder, write_atomically
 
 THREAD_NAME = "layerscope-mirror"
 _POLL_S = 5.0
 _STALE = "The object store cannot be read, so this is the last data that came from it."
+_ODD_KEY = "Its key is no plain path, or is another's but for a doubled slash. Rename it."
 _log = logging.getLogger(__name__)
 
 
@@ -55,16 +56,27 @@ class Mirror:
         self._home = state_dir.resolve() / "mirrors" / digest(url)
         self.folder = private_folder(self._home / "files" / posixpath.basename(url))
         self._problems = {False: "", True: ""}
+        self._left_out: dict[bool, dict[str, str]] = {False: {}, True: {}}
+        """Why, by key, for the small objects and the large."""
         self._copied: dict[str, str] = {}
         self._large_lane: threading.Thread | None = None
 
     @property
     def skipped(self) -> list[Skipped]:
-        return [Skipped(self._url, cause) for cause in set(self._problems.values()) if cause]
+        whole = [Skipped(self._url, cause) for cause in set(self._problems.values()) if cause]
+        return whole + [Skipped(f"s3://{key}", cause) for key, cause in self._missing.items()]
+
+    @property
+    def _missing(self) -> dict[str, str]:
+        return self._left_out[False] | self._left_out[True]
 
     def flagged(self, plan: Plan) -> Plan:
-        is_stale = self.skipped and any(Path(p).is_relative_to(self.folder) for p in plan.paths)
-        return replace(plan, flags=(*plan.flags, _STALE)) if is_stale else plan
+        if not self.skipped or not any(Path(p).is_relative_to(self.folder) for p in plan.paths):
+            return plan
+        lacking = f"Rows may be missing or old, as {quoted(self._missing, 2)} cannot be copied."
+        return replace(
+            plan, flags=(*plan.flags, _STALE if any(self._problems.values()) else lacking)
+        )
 
     def sync(self) -> None:
         self._copy(large=False)
@@ -99,13 +111,14 @@ class Mirror:
         try:
             # Replicas share the copy, and take turns.
             with FileLock(private_folder(self._home) / f"{large}.lock"):
-                listed = self._list(store := _connect())
+                listed, odd = self._list(store := _connect())
                 known = self._versions()
                 stale = {n: o for n, o in listed.items() if known.get(n) != o.version}
                 own = {name: found for name, found in stale.items() if found.is_large == large}
                 staging = self._home / f"arriving-{large}"
-                self._fetch(store, own, staging)
-                self._commit(own, staging, set() if large else known.keys() - listed.keys())
+                arrived, refused = self._fetch(store, own, staging)
+                self._commit(arrived, set() if large else known.keys() - listed.keys())
+                self._left_out[large] = refused | ({} if large else odd)
         except Exception as error:  # The S3 libraries share no base class of error.
             cause = str(error).partition("\n")[0][:200] or type(error).__name__
             problem = cause if isinstance(error, ReadError) else f"It cannot be read ({cause})."
@@ -116,14 +129,19 @@ class Mirror:
         self._problems[large] = ""
         return len(own) < len(stale)
 
-    def _list(self, store: Any) -> dict[str, _Object]:
-        top, found = self._url.partition("://")[2], {}
-        for key, about in store.find(top, detail=True).items():
-            name = key.removeprefix(top).lstrip("/") or posixpath.basename(key)
+    def _list(self, store: Any) -> tuple[dict[str, _Object], dict[str, str]]:
+        """The objects by name, and why other keys have none."""
+        top, found, odd = self._url.partition("://")[2], {}, {}
+        keys = {k: own for k, own in store.find(top, detail=True).items() if not k.endswith("/")}
+        # A script that joins "runs/" and "/a.csv" doubles the slash.
+        for key in sorted(keys, key=lambda key: "//" in key):
+            parts = list(filter(None, key.removeprefix(top).split("/")))
+            name = "/".join(parts) or posixpath.basename(key)
             # A key is any text, and must not choose a place outside the copy.
-            is_plain = "\\" not in name and not {"", ".", ".."}.intersection(name.split("/"))
-            if is_plain and not key.endswith("/"):
-                found[name] = about | {"key": key}
+            if "\\" not in name and {".", ".."}.isdisjoint(name.split("/")) and name not in found:
+                found[name] = keys[key] | {"key": key}
+            elif any(scan.needs([posixpath.basename(key)]).values()):
+                odd[key] = _ODD_KEY
         listed = {}
         for name, is_read in scan.needs(found).items():
             about = found[name]
@@ -133,7 +151,7 @@ class Mirror:
             listed[name] = _Object(about["key"], size, version, is_fetched)
         count = sum(found.is_fetched for found in listed.values())
         self._limits.check("files", count, "It has too many files")
-        return listed
+        return listed, odd
 
     def _versions(self) -> dict[str, str]:
         """The version of each object that has its copy."""
@@ -144,27 +162,39 @@ class Mirror:
         names = (path.relative_to(self.folder).as_posix() for path in here)
         return {name: known.get(name, "") for name in names}
 
-    def _fetch(self, store: Any, objects: Mapping[str, _Object], staging: Path) -> None:
+    def _fetch(
+        self, store: Any, objects: Mapping[str, _Object], staging: Path
+    ) -> tuple[dict[str, tuple[Path, str]], dict[str, str]]:
+        """The file and the version of each that arrived, and why other keys were refused."""
         shutil.rmtree(staging, ignore_errors=True)
         private_folder(staging)
-        for place, found in enumerate(objects.values()):
-            if found.is_fetched:
-                store.get_file(found.key, str(staging / str(place)))
-            else:
-                with (staging / str(place)).open("wb") as stand_in:
-                    stand_in.truncate(found.size)
+        arrived, refused = {}, {}
+        for place, (name, found) in enumerate(objects.items()):
+            file = staging / str(place)
+            try:
+                if found.is_fetched:
+                    store.get_file(found.key, str(file))
+                else:
+                    with file.open("wb") as stand_in:
+                        stand_in.truncate(found.size)
+                arrived[name] = file, found.version
+            except PermissionError as error:
+                refused[found.key] = (
+                    f"The store refuses it ({error}). If it is archived, restore it."
+                )
+        return arrived, refused
 
-    def _commit(self, arrived: Mapping[str, _Object], staging: Path, gone: set[str]) -> None:
+    def _commit(self, arrived: Mapping[str, tuple[Path, str]], gone: set[str]) -> None:
         """All at once, so that a sweep is never seen half copied."""
         with FileLock(self._home / "versions.lock"):
             versions = self._versions()
             for name in gone:
                 (self.folder / name).unlink(missing_ok=True)
                 versions.pop(name, None)
-            for place, (name, found) in enumerate(arrived.items()):
+            for name, (file, version) in arrived.items():
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (staging / str(place)).replace(self.folder / name)
-                versions[name] = found.version
+                file.replace(self.folder / name)
+                versions[name] = version
             if arrived or gone:
                 write_atomically(self._home / "versions-1.json", json.dumps(versions).encode())
         self._copied = versions
