@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from layerscope.catalog import Catalog
 from layerscope.query.links import listed_studies
-from read.support import at, curve, expect, only, opened, points, table
+from read.support import at, curve, expect, only, opened, points, table, write
 
 LAYERS, OTHERS = [4, 8, 12], [6, 12, 18]
 VALUES = curve(layers=LAYERS)
@@ -182,3 +183,53 @@ def test_a_models_version_stays_beside_another_models_size(tmp_path):
     names = ["llama_2", "llama_3", "pythia_410"]
     study = only(tmp_path, {f"{name}.csv": table(n) for n, name in enumerate(names)})
     assert {"llama_2", "llama_3"} <= set(study.values("model"))
+
+
+SWEEP = {"alphas": [0.5, 1, 2]}
+
+
+@pytest.mark.parametrize(
+    "swept",
+    [SWEEP | {"acc_by_alpha": [0.9, 0.8, 0.7]}, {"steering": SWEEP | {"effect": [0.9, 0.8, 0.7]}}],
+)
+def test_a_list_over_a_setting_is_not_by_layer_for_being_as_long(tmp_path, swept):
+    snapshot = opened(tmp_path, {"r.json": {"layers": LAYERS, "acc": VALUES} | swept})
+    (study,) = (own for own in snapshot.studies.values() if not own.unlisted)
+    assert points(study) == expect(["acc"], layers=LAYERS)
+
+
+@pytest.mark.parametrize(("alphas", "is_flagged"), [([0.5, 1, 2], True), ([1, 0.5, 1], False)])
+def test_a_list_that_fits_the_layers_and_a_sweep_is_flagged(tmp_path, alphas, is_flagged):
+    study = only(tmp_path, {"r.json": {"layers": LAYERS, "alphas": alphas, "acc": VALUES}})
+    assert ("“alphas” is as long" in " ".join(study.flags)) == is_flagged
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "r.json": {
+                "layers": LAYERS,
+                "results": [{"layer_idx": n, "acc": own} for n, own in enumerate(VALUES)],
+            }
+        },
+        {"r.json": {"config": {"layers": LAYERS}, "acc": dict(enumerate(VALUES))}},
+        {"acc.npy": np.array(VALUES), "config.json": {"probe": {"layers": LAYERS}}},
+        {"r.csv": table(layers=range(3)).assign(acc=VALUES), "args.yaml": "layers: [4, 8, 12]"},
+    ],
+)
+def test_values_counted_from_0_are_offered_the_layers_that_their_run_lists(tmp_path, files):
+    catalog = Catalog([write(tmp_path / "results", files)], state_dir=tmp_path / "state")
+    snapshot = catalog.refresh()
+    (study,) = snapshot.studies.values()
+    (offer,) = (own for own in snapshot.recipes[study.id].alternatives if "labels" in own.table)
+    assert offer.flag in study.flags
+    catalog.take_step(study.id, offer.table)
+    study = catalog.snapshot().studies[study.id]
+    assert points(study) == expect(["acc"], layers=LAYERS) and not study.flags
+
+
+@pytest.mark.parametrize("listed", [[0, 1, 2], [4, 8, 12, 16], [128, 256, 512]])
+def test_other_lists_of_layers_raise_no_doubt(tmp_path, listed):
+    files = {"r.csv": table(layers=range(3)), "config.json": {"layers": listed}}
+    assert not only(tmp_path, files).flags

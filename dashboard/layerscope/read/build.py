@@ -12,7 +12,7 @@ from layerscope.model.study import Study
 from layerscope.read import decode, paths, reshape, typed, words
 from layerscope.read.apply import tidy
 from layerscope.read.declarations import BY_COLUMN, Settings, look_up
-from layerscope.read.detect import headers, naming, roles
+from layerscope.read.detect import headers, naming, numberings, roles
 from layerscope.read.detect.draft import Draft, Reshape
 from layerscope.read.joining import Member
 from layerscope.read.long_table import DIMENSION_ROLES
@@ -105,6 +105,7 @@ def _detect(
         draft = Draft(reshape.joined(sheets, parts, settings), settings, context, bool(raw[0].part))
         try:
             roles.infer(draft, [part.file for part in parts])
+            numberings.offer_stated_layers(draft, [m.sheet.stated_layers for m in members])
             break
         except Reshape as wanted:
             settings = settings.overlaid(wanted.settings)

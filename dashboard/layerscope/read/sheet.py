@@ -237,6 +237,8 @@ class Sheet:
     """Stands for the file's path, where a tool puts more into that than it means."""
     settings: tuple[tuple[str, str], ...] = ()
     """Those of the run that wrote it, from the files beside it."""
+    stated_layers: tuple[str, ...] = ()
+    """Those that the document, or the run's settings, say were tried."""
     dialect: Dialect = field(default_factory=Dialect)
     lines: Sequence[int] | None = None
     """The line of the file that each row is on, where the file has lines."""

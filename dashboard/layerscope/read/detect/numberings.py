@@ -88,3 +88,25 @@ def dashes_in_paths(draft: Draft, files: Sequence[str]) -> None:
                 f"The dash in {quoted(dashed[:1])} is read as a hyphen. For a minus, name the "
                 f"parts of the paths with a “pattern” that has {column.name}{{{column.name}}}."
             )
+
+
+def offer_stated_layers(draft: Draft, stated: Sequence[Sequence[str]]) -> None:
+    """Values at 0, 1, 2 from a run that tried layers 4, 8, 12. `stated` has each file's layers."""
+    (axis,) = draft.having("axis")
+    if not any(stated) or not axis.is_whole or axis.is_labelled or draft.settings.shift:
+        return
+    fitting = []
+    for source, own in enumerate(stated):
+        places = np.unique(axis.numbers[draft.source.data == source]) if own else ()
+        if own and np.array_equal(places, range(len(own))) and list(map(float, own)) != [*places]:
+            fitting.append(own)
+    if not fitting:
+        return
+    flag = (
+        f"The layers are counted from 0, but the run lists as many others: {quoted(fitting[0], 4)}."
+    )
+    if fitting.count(fitting[0]) == len(stated):
+        labels = {axis.name: {str(place): layer for place, layer in enumerate(fitting[0])}}
+        draft.offer_change("Take the layers from that list", {"labels": labels}, flag)
+    else:
+        draft.flag(f"{flag} The files differ in it, so split the study and renumber each part.")

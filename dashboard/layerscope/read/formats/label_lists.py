@@ -34,13 +34,36 @@ def in_sight(value: dict[str, Any], outer: Scope) -> list[Scope]:
     for name in (name for name in own if name.endswith("_layers")):
         if keys := [key for key in curves if key.startswith(name.removesuffix("layers"))]:
             scopes |= dict.fromkeys([name, *keys], _with_layers(scope, own[name], bool))
-    if curves and not scope and (stated := _stated_layers(value)):
+    if curves and not scope and (stated := stated_layers(value)):
         keys = [key for key in curves if len(value[key]) == len(stated)]
         is_sweep = any(words.is_setting(words.without_sweep(key)) for key in keys)
         if not is_sweep and any(map(_may_be_by_layer, keys)):
             keys += [key for key in value if value[key] is stated]
             scopes |= {key: {"layers": stated} for key in keys}
+    for name in (name for name, labels in own.items() if _is_sweep(name, labels)):
+        keys = [key for key in curves if _is_over(name, key, is_nearest=not plain)]
+        if set(keys) - {name}:
+            scopes |= {key: _without_layers(scopes[key], own[name]) for key in (name, *keys)}
     return list(scopes.values())
+
+
+def _is_sweep(name: str, values: list[Any]) -> bool:
+    """A setting that was tuned for each layer does not climb."""
+    are_numbers = len(values) > 2 and all(type(value) in (int, float) for value in values)
+    is_setting = words.is_setting(name) and not words.is_by_layer(name)
+    return is_setting and are_numbers and values == sorted(set(values))
+
+
+def _is_over(sweep: str, key: str, is_nearest: bool) -> bool:
+    """`acc_by_alpha`, or a list that has `alphas` beside it and the layers only further out."""
+    is_named = re.search(rf"(^|_)(by|per|vs|over)_{re.escape(words.bare(sweep))}", words.plain(key))
+    return bool(is_named or is_nearest) and not words.is_by_layer(key)
+
+
+def _without_layers(scope: Scope, sweep: list[Any]) -> Scope:
+    return {
+        n: own for n, own in scope.items() if len(own) != len(sweep) or not words.may_be_layer(n)
+    }
 
 
 def _is_curve(value: Any) -> bool:
@@ -58,7 +81,7 @@ def _may_be_by_layer(key: str) -> bool:
     return words.is_by_layer(key) or (words.is_metric(key) and not is_other)
 
 
-def _stated_layers(value: dict[str, Any]) -> list[Any]:
+def stated_layers(value: dict[str, Any]) -> list[Any]:
     """In the settings, or as `selected_layers`, unless the object is about one of them."""
     places = [value]
     for place in places:
@@ -97,6 +120,8 @@ def label(level: Table, path: Path, items: list[Item], first: Any) -> None:
     if has_curves and any(map(words.is_repeat, level.section[-1:])):  # Five runs, not five layers.
         candidates = [name for name in candidates if not words.may_be_layer(name)]
     fitting = [n for n in candidates if all(len(s.get(n, ())) == len(v) for _, v, s in items)]
+    if type(first) is float and not is_keyed and (flag := _rival_of_layers(path, fitting, items)):
+        level.flags.append(flag)
     if own & set(fitting):
         return
     unused = [n for n in fitting if n not in taken and not (is_keyed and words.may_be_layer(n))]
@@ -125,3 +150,13 @@ def label(level: Table, path: Path, items: list[Item], first: Any) -> None:
         for row, _, scope in items
         for index, text in enumerate(scope[name])
     }
+
+
+def _rival_of_layers(path: Path, fitting: list[str], items: list[Item]) -> str:
+    swept = [name for name in fitting if _is_sweep(name, items[0][2][name])]
+    if not swept or not words.may_be_layer(fitting[0]) or any(map(words.is_by_layer, path)):
+        return ""
+    return (
+        f"“{'.'.join(path)}” is read by layer, but “{swept[0]}” is as long. "
+        f"If it goes with those, end its name in _by_{words.bare(swept[0])}."
+    )

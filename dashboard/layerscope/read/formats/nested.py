@@ -31,7 +31,9 @@ def flatten(document: Any, limits: Limits, dialect: Dialect | None = None) -> li
     root, walk = Table(), kind(limits, dialect.keys, set(sweeps.stated_in(document)))
     walk.visit(root, (), [(root.row(0, 0), _as_records(document), {})], 0, "$")
     found = Dialect(keys=walk.levels, is_former=dialect.is_former)
-    return [replace(sheet, dialect=found) for sheet in to_sheets(root)]
+    stated = label_lists.stated_layers(document) if isinstance(document, dict) else []
+    layers = tuple(map(as_text, stated))
+    return [replace(sheet, dialect=found, stated_layers=layers) for sheet in to_sheets(root)]
 
 
 def _as_records(document: Any) -> Any:

@@ -8,7 +8,7 @@ from pathlib import Path
 from layerscope.config.limits import MEGABYTE, Limits
 from layerscope.errors import ReadError
 from layerscope.read import decode
-from layerscope.read.formats import events
+from layerscope.read.formats import events, label_lists
 from layerscope.read.sheet import Sheet
 from layerscope.read.trackers import finding, logs, mlflow, run_settings, wandb
 
@@ -36,6 +36,9 @@ def read(path: Path, name: str, companions: Sequence[str], limits: Limits) -> li
             sheets = [*wandb.unfolded(sheets[0]), *sheets[1:]]
         sheets = [logs.by_step(s) if logs.is_log(path.name, s) else s for s in sheets]
     stated = run_settings.read([other for other in others if not finding.is_events(other.name)])
+    lists = {key.rpartition(".")[2]: value.split(",") for key, value in stated.items()}
+    layers = tuple(label_lists.stated_layers(lists))
+    sheets = [replace(s, stated_layers=s.stated_layers or layers) for s in sheets]
     meant = _WANDB_RUN.sub("", finding.lasting_path(name))
     place = "" if meant == name else meant
     return [replace(s, settings=tuple(stated.items()), place=s.place or place) for s in sheets]
