@@ -9,7 +9,7 @@
     layerscope.status(`Sending ${file.name}…`);
     const path = `/api/upload?name=${encodeURIComponent(file.name)}`;
     const kept = await layerscope.fetchJson(path, { method: "POST", body: file });
-    const question = `Replace the earlier upload “${file.name}”? Its links and corrections will show the new one.\n\nCancel keeps both.`;
+    const question = `${kept.question}\n\nCancel keeps both.`;
     return kept.replace && confirm(question) ? layerscope.fetchJson(kept.replace, { method: "POST" }) : kept;
   }
 

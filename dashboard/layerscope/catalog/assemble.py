@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from types import MappingProxyType
 
-from layerscope.catalog import ids
+from layerscope.catalog import ids, uploads
 from layerscope.catalog.entries import Entry, Failure
 from layerscope.catalog.file_sheets import Loaded
-from layerscope.catalog.snapshot import Skipped, Snapshot, Unread, Upload
+from layerscope.catalog.kept import Sender
+from layerscope.catalog.snapshot import Skipped, Snapshot, Unread
 from layerscope.errors import quoted
 from layerscope.read.build import digest
 from layerscope.read.declarations import look_up
@@ -27,6 +27,7 @@ def snapshot(
     retired: Collection[str],
     notices: Sequence[str],
     dismissed: Mapping[str, str],
+    senders: Mapping[str, Sender],
 ) -> Snapshot:
     """`earlier` gives the files of each id that was ever served. `notices` go on every study.
 
@@ -85,14 +86,15 @@ def snapshot(
         *skipped,
         *(Skipped(f.source.name, cause(f, failures), _keys([f], failures)) for f in unused),
     )
-    uploads = _uploads([file for file in loaded if file.source.is_upload], entries, failures)
+    sent = [file for file in loaded if file.source.is_upload]
+    unread = {file.source.path: _keys([file], failures) for file in sent}
     return Snapshot(
         MappingProxyType(studies),
         every,
         MappingProxyType(recipes),
         digest(([study.fingerprint for study in studies.values()], every)),
         {failure.key: _unread(failure, by_path) for failure in failed if failure.key},
-        {upload.key: upload for upload in uploads},
+        uploads.listed(sent, entries, unread, senders),
         changed,
     )
 
@@ -147,16 +149,6 @@ def _unread(failure: Failure, by_path: Mapping[str, Loaded]) -> Unread:
     names = quoted((name.rpartition("/")[2] for name in files), 1)
     title = f"“{failure.part}” in {names}" if failure.part else names
     return Unread(title, failure.part, _fact(by_path[failure.plan.paths[0]].error or failure.cause))
-
-
-def _uploads(files: Sequence[Loaded], entries: Sequence[Entry], failures: ByFile) -> list[Upload]:
-    uploads, first = [], dict[str, str]()
-    for file in files:
-        key, name = Path(file.source.path).name, file.source.name
-        studies = tuple(entry.id for entry in entries if file.source.path in entry.plan.paths)
-        uploads.append(Upload(key, name, studies, _keys([file], failures), first.get(name, "")))
-        first.setdefault(name, key)
-    return uploads
 
 
 def _stale(files: Sequence[Loaded]) -> list[str]:

@@ -206,6 +206,7 @@ class Composer:
         doubts = {source.path: reason for source, reason in found.dismissed.items()}
         has_results = any(not entry.built.recipe.last_resort for entry in entries)
         skipped = found.skipped if has_results else [*found.skipped, *scan.not_tried(found)]
+        senders = self._state.senders()
         return assemble.snapshot(
-            entries, loaded, failures, skipped, earlier, retired, notices, doubts
+            entries, loaded, failures, skipped, earlier, retired, notices, doubts, senders
         )

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from layerscope.catalog import (
@@ -66,17 +67,20 @@ class Editing(ABC):
     def snapshot(self) -> Snapshot:
         """The latest one."""
 
-    def add_upload(self, name: str, stream: BinaryIO) -> Upload:
+    def add_upload(self, name: str, stream: BinaryIO, by: str = "") -> Upload:
         """Keep a dropped file in the state folder, if it gives a study or a correction could."""
         last_part = re.split(r"[/\\]", name)[-1]
         shown = re.sub(r"[^\w.,+=()@ -]", "_", last_part).strip(". ")[-120:] or "upload"
+
+        def check(path: Path) -> None:
+            source = scan.source(str(path), shown, True)
+            file = file_sheets.load(source, None, self._limits, self._read)
+            entries, failures = self._scratch().entries(grouping.upload_plans(file), "", {})
+            if not entries and not any(failure.key for failure in failures):
+                raise ReadError(assemble.cause(file, assemble.by_file(failures)))
+
         try:
-            with self._state.receiving(shown, stream, self._limits) as (path, key):
-                source = scan.source(str(path), shown, True)
-                file = file_sheets.load(source, None, self._limits, self._read)
-                entries, failures = self._scratch().entries(grouping.upload_plans(file), "", {})
-                if not entries and not any(failure.key for failure in failures):
-                    raise ReadError(assemble.cause(file, assemble.by_file(failures)))
+            key = self._state.receive(shown, by, stream, self._limits, check)
         except ReadError as error:
             raise ReadError(f"“{shown}” cannot be read. {error}") from error
         return self._upload(key)
@@ -86,9 +90,14 @@ class Editing(ABC):
             return upload
         raise NotFoundError("That upload is no longer there.")
 
-    def replace_upload(self, key: str) -> Upload:
-        """Put an upload in the place of its earlier namesake, whose links and corrections stay."""
-        if not (earlier := self._upload(key).namesake):
+    def replace_upload(self, key: str, earlier: str = "") -> Upload:
+        """Put an upload in the place of its earlier namesake, whose links and corrections stay.
+
+        `earlier` is the key of the one that the user was asked about, whatever has come since.
+        """
+        upload = self._upload(key)
+        earlier = earlier or upload.namesake
+        if earlier in ("", key) or self._upload(earlier).name != upload.name:
             raise NotFoundError("There is no earlier upload of that name to replace.")
         self._state.replace_upload(earlier, key)
         return self._upload(earlier)

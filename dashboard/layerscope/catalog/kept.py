@@ -8,9 +8,10 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -25,8 +26,18 @@ CORRECTIONS = "corrections.json"
 EARLIER_IDS = "earlier-ids.json"
 EARLIER_READINGS = "earlier-readings.json"
 UPLOADS = "uploads.json"
-VERSIONS = {CORRECTIONS: 2, EARLIER_IDS: 1, EARLIER_READINGS: 1, UPLOADS: 1}
+SENDERS = "upload-senders.json"
+VERSIONS = {CORRECTIONS: 2, EARLIER_IDS: 1, EARLIER_READINGS: 1, UPLOADS: 1, SENDERS: 1}
 _PATIENCE_S = 60
+
+
+@dataclass(frozen=True)
+class Sender:
+    """Who uploaded a file of this name, and when."""
+
+    name: str
+    by: str = ""
+    at: float = 0
 
 
 class State:
@@ -111,6 +122,15 @@ class State:
                     continue  # Deleting the file is a way to remove an upload.
         return found
 
+    def senders(self) -> dict[str, Sender]:
+        """By the upload's key. Uploads open without this record, so errors pass quietly."""
+        with suppress(LayerscopeError, KeyError, TypeError, ValueError):
+            return {
+                key: Sender(str(own["name"]), str(own["by"]), float(own["at"]))
+                for key, own in self.entries(SENDERS).items()
+            }
+        return {}
+
     def remove_upload(self, key: str) -> None:
         """`key` must be that of one of `uploads`."""
         with self._writing() as folder, self.editing(UPLOADS) as uploads:
@@ -122,6 +142,10 @@ class State:
         with self._writing() as folder, self.editing(UPLOADS) as uploads:
             if not uploads.keys() >= {key, by}:
                 raise LayerscopeError("One of the two uploads has just been removed.")
+            with suppress(LayerscopeError), self.editing(SENDERS) as senders:
+                senders.pop(key, None)
+                if by in senders:
+                    senders[key] = senders.pop(by)
             (folder / "uploads" / by).replace(folder / "uploads" / key)
             del uploads[by]
 
@@ -135,12 +159,10 @@ class State:
             digest = hashlib.sha256(digest.encode()).hexdigest()
         return digest[:32]
 
-    @contextmanager
-    def receiving(self, name: str, stream: BinaryIO, limits: Limits) -> Iterator[tuple[Path, str]]:
-        """Stream an upload to disk, and keep it unless the block raises.
-
-        Gives where it is for now, and the key that it will have.
-        """
+    def receive(
+        self, name: str, by: str, stream: BinaryIO, limits: Limits, check: Callable[[Path], None]
+    ) -> str:
+        """Stream an upload to disk, keep it unless `check` raises, and give its key."""
         with self._writing() as folder:
             (folder / "uploads").mkdir(exist_ok=True)
             with _temporary(folder / "uploads") as path:
@@ -150,13 +172,16 @@ class State:
                         target.write(block)
                         hashed.update(block)
                         limits.check("file_mb", target.tell() / MEGABYTE, "It is too large")
-                final = path.with_name(self._key_for(path, name, hashed.hexdigest()))
-                yield path, final.name
+                check(path)
                 with self.editing(UPLOADS) as uploads:
                     limits.check("files", len(uploads) + 1, "There are too many uploads")
-                    if final.name not in uploads:
-                        path.replace(final)
-                    uploads[final.name] = name
+                    key = self._key_for(path, name, hashed.hexdigest())
+                    if key not in uploads:
+                        with suppress(LayerscopeError), self.editing(SENDERS) as senders:
+                            senders[key] = asdict(Sender(name, by, time.time()))
+                        path.replace(path.with_name(key))
+                    uploads[key] = name
+        return key
 
 
 @contextmanager

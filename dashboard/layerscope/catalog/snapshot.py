@@ -34,7 +34,10 @@ class Upload:
     studies: tuple[str, ...]
     unread: tuple[str, ...]
     namesake: str = ""
-    """The key of the first upload of the same name, which this one may replace."""
+    """The key of the earlier upload of the same name that this one may replace."""
+    by: str = field(default="", compare=False)
+    at: float = field(default=0, compare=False)
+    """Who sent its present content and when, where that is known."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import flask
 from werkzeug.datastructures import MultiDict
 
-from layerscope.errors import LayerscopeError
+from layerscope.errors import LayerscopeError, quoted
 from layerscope.web.correcting import wording
 from layerscope.web.site import asked_view, download, ready_workspace, site
 from layerscope.web.visitors import visitor
@@ -168,7 +168,7 @@ def remove_upload(key: str) -> Any:
 @routes.post("/data/uploads/<key>/replace")
 def replace_upload(key: str) -> Any:
     """A script or a page's own gets the answer of an upload; a form goes back to the list."""
-    kept = ready_workspace().catalog.replace_upload(key)
+    kept = ready_workspace().catalog.replace_upload(key, flask.request.args.get("earlier", ""))
     return _to_page() if "back" in flask.request.form else _about(kept)
 
 
@@ -184,11 +184,29 @@ def upload() -> dict[str, Any]:
     request = flask.request
     request.max_content_length = 2**50  # The catalogue has the limit, and the words for it.
     stream = cast(BinaryIO, request.stream)
-    return _about(ready_workspace().catalog.add_upload(request.args.get("name", ""), stream))
+    name = request.args.get("name", "")
+    return _about(ready_workspace().catalog.add_upload(name, stream, visitor().name))
 
 
 def _about(kept: Upload) -> dict[str, Any]:
     pages = [f"/?study={quote(study, safe='')}" for study in kept.studies]
     pages += [*(f"/data/unread/{key}" for key in kept.unread), "/data"]
     about = {"studies": kept.studies, "page": site().settings.root + pages[0]}
-    return about | ({"replace": f"/data/uploads/{kept.key}/replace"} if kept.namesake else {})
+    earlier = ready_workspace().catalog.snapshot().uploads.get(kept.namesake)
+    return about | (offer_to_replace(kept, earlier) if earlier else {})
+
+
+@routes.app_template_global()
+def offer_to_replace(upload: Upload, earlier: Upload) -> dict[str, str]:
+    """The address names the upload that the question does, so that no other is replaced."""
+    kind = "studies" if earlier.studies[1:] else "study"
+    facts = [
+        f"the {kind} {quoted(earlier.studies)}" if earlier.studies else "no study so far",
+        *([f"uploaded by {earlier.by}"] if earlier.by else []),
+        *([moment(earlier.at)] if earlier.at else []),
+    ]
+    return {
+        "replace": f"/data/uploads/{upload.key}/replace?earlier={earlier.key}",
+        "question": f"Replace the earlier upload “{earlier.name}” ({', '.join(facts)})? "
+        "Its numbers will be lost, and its links and corrections will show the new one.",
+    }
