@@ -2,7 +2,9 @@
 "use strict";
 
 (() => {
+  const PAUSE_MS = 3000;
   const live = () => document.getElementById("live");
+  const warningsOf = (page) => [...page.querySelectorAll(".warning")].map((warning) => warning.textContent);
 
   function draw() {
     for (const plot of live().querySelectorAll(".plot")) {
@@ -18,8 +20,12 @@
     if (response.status === 204) return;
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("live");
     if (!fresh) throw new Error("The server did not send the page again.");
-    if (!mayShow()) return;
-    const place = [scrollX, scrollY];
+    // An error has no tag, so it is sent each time. Shown again, it would be read aloud again.
+    if (!mayShow() || fresh.isEqualNode(live())) return;
+    // A lone chart's warnings are at the top, where a reader who has scrolled would miss a new one.
+    const known = warningsOf(live());
+    const mustWarn = fresh.matches(".filling") && warningsOf(fresh).some((text) => !known.includes(text));
+    const place = mustWarn ? [0, 0] : [scrollX, scrollY];
     for (const plot of live().querySelectorAll(".plot")) Plotly.purge(plot);
     live().replaceWith(fresh);
     draw();
@@ -37,12 +43,11 @@
         layerscope.status("This may be out of date: the server did not send it again.");
       }
     }
-    // A page that shows an error has no tag, and is in no hurry.
-    setTimeout(follow, live().dataset.tag ? 3000 : 15000);
+    setTimeout(follow, PAUSE_MS);
   }
 
   layerscope.refresh = () => refresh();
   draw();
   document.addEventListener("themechange", draw);
-  setTimeout(follow, 3000);
+  setTimeout(follow, PAUSE_MS);
 })();
