@@ -17,8 +17,8 @@ def test_a_block_of_values_under_each_layer(tmp_path, heading):
 def test_a_value_that_a_block_gives_twice_is_flagged(tmp_path):
     blocks = [f"Layer {n}:\n  acc: {at(n)}\n  acc: {at(n, 1)}\n" for n in LAYERS]
     study = only(tmp_path, {"r.txt": "".join(blocks)})
-    assert points(study) == expect(["acc"])
-    assert any("Only the lines that give a layer" in flag for flag in study.flags)
+    assert points(study) == expect(["1", "acc"], ["2", "acc"])
+    assert any("Some points have several rows" in flag for flag in study.flags)
 
 
 def test_a_report_that_only_declared_lines_can_read_is_not_called_half_written(tmp_path):

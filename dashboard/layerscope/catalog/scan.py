@@ -6,9 +6,10 @@ import re
 import stat
 import time
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 
 from layerscope.catalog.snapshot import Skipped
@@ -99,7 +100,7 @@ def restamped(found: Found, written: Collection[str]) -> Found | None:
             return None
         plain[own.path] = place
     logs = {own.path: own for own, why in found.dismissed.items() if why == dismiss.LOG}
-    has_results = not all(decode.is_log(own.name) for own in files)
+    has_results = _has_results(own for own in files if not decode.is_log(own.name))
     grown = {}
     for path in written:
         if has_results and path in logs and not found.has_links:
@@ -119,6 +120,10 @@ def restamped(found: Found, written: Collection[str]) -> Found | None:
             return None
     dismissed = {grown.get(own.path, own): why for own, why in found.dismissed.items()}
     return replace(found, files=files, dismissed=dismissed)
+
+
+def _has_results(files: Iterable[Source]) -> bool:
+    return not all(finding.is_settings(own.name.rpartition("/")[2]) for own in files)
 
 
 def _with_companions(own: Source, companions: dict[str, os.stat_result]) -> Source:
@@ -291,10 +296,10 @@ class _Walk:
     def take_logs(self) -> None:
         """Beside result files a log mostly repeats them, and would join their studies."""
         dismissed = self.found.dismissed
-        if self.found.files or self.is_full:
+        if _has_results(self.found.files) or self.is_full:
             return
         logs = [own for own in dismissed if dismissed[own] == dismiss.LOG]
-        logs = [own for own in logs if dismiss.has_lines_by_layer(own.path, own.stamp)]
+        logs = list(compress(logs, dismiss.are_by_layer([(own.path, own.stamp) for own in logs])))
         for own in logs if len(logs) <= self.limits.files else ():
             self.found.files.append(own)
             del dismissed[own]

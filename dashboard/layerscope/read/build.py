@@ -19,7 +19,7 @@ from layerscope.read.long_table import DIMENSION_ROLES
 from layerscope.read.recipe import Field, Part, Recipe
 from layerscope.read.sheet import Sheet, Unfold
 from layerscope.read.trackers import wandb
-from layerscope.read.trackers.run_settings import instead_of_numbers
+from layerscope.read.trackers.run_settings import instead_of_numbers, with_conditions
 
 Selection = dict[str, frozenset[str]]
 
@@ -71,6 +71,7 @@ def _parts(
     places = [m.name if declared.pattern else m.sheet.place or m.name for m in members]
     reading = paths.read(places, [sheet.tab for sheet in raw], declared.pattern)
     columns = instead_of_numbers(reading.columns, [dict(sheet.settings) for sheet in raw], declared)
+    columns = with_conditions(columns, [dict(sheet.conditions) for sheet in raw])
     to_layer: list[Unfold | None] = [None] * len(members)
     if len({(m.name, m.sheet.tab) for m in members}) < len(members):
         # A user has joined sections of one file, each of which may have its own name for the axis.

@@ -190,7 +190,9 @@ def _read_text(file: File) -> list[Sheet]:
         return documents.read(data.decode(), limits, dialect)
     largest = (_LARGEST_LOG_MB if is_log(file.name) else 1) * MEGABYTE
     may_be_printed = dialect.lines or (len(data) < largest and not is_table)
-    if may_be_printed and (sheets := printed.read(data.decode(), limits, dialect)):
+    if may_be_printed and (
+        sheets := printed.read(data.decode(), limits, dialect, is_log(file.name))
+    ):
         return sheets
     return documents.expand_lists(delimited.read(data, limits, dialect), limits)
 

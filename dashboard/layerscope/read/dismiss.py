@@ -5,7 +5,7 @@ import math
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import compress
@@ -38,23 +38,40 @@ _SHORT_LIST = re.compile(rf"{_KEY.pattern}\s*\[(?:\s*{_FRACTION},){{1,{_MOST_LAY
 _IDS = re.compile(r"\[(?:\s*\d{1,6},){32}")
 _DATA_SET = "It looks like a data set, with no layers or measurements."
 LOG = "It is a log, and is read unasked only if it has lines by layer and there is no other result."
+_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 _BY_LAYER = re.compile(
-    r"(?i)(?:\b(?:layers?|blocks?|conv|l)[ _.:=#]{0,3}|\n(?:│|\|) *)"
+    r"(?i)(?:\b(?:layers?|blocks?|conv|l)['\"]?[ _.:=#]{0,3}|\n(?:│|\|) *)"
     r"(\d{1,3})\b[^\n]{1,80}?\d(?:\.\d|%)".encode()
+)
+_HEADING = re.compile(
+    rb"(?im)\b(?:layer|block)['\"]?[ _:-]{0,2}(\d{1,3})(?:/\d+)?[ a-z]{0,20}[-=#*:. \]}\r]*$"
 )
 _TABLE_TOP = re.compile(rb"(?im)^[| ]*layer(?: *\||  )[^\n]*\n(?:[-=+|: \r]*\n)?[| ]*-?\d")
 _LOG_SAMPLE = 2**20
+_FEWEST_LAYERS = 3
+
+
+def are_by_layer(logs: Sequence[tuple[str, tuple[int, ...]]]) -> list[bool]:
+    """For each path and stamp. A job array prints one layer in each of its logs."""
+    found = [_layers_in_log(*log) for log in logs]
+    if any(len(own) >= _FEWEST_LAYERS for own in found):
+        return [len(own) >= _FEWEST_LAYERS for own in found]
+    is_array = len({own for own in found if len(own) == 1}) >= _FEWEST_LAYERS
+    return [is_array and len(own) == 1 for own in found]
 
 
 @lru_cache(maxsize=200_000)
-def has_lines_by_layer(path: str, stamp: tuple[int, ...]) -> bool:
-    """From the start and the end of a log."""
+def _layers_in_log(path: str, stamp: tuple[int, ...]) -> frozenset[int]:
+    """A few, from its start and its end. A table counts as enough."""
     with suppress(OSError), Path(path).open("rb") as stream:
         text = stream.read(_LOG_SAMPLE)
         stream.seek(max(stamp[0] - _LOG_SAMPLE, len(text)))
-        text = (text + stream.read(_LOG_SAMPLE)).replace(b"\0", b"")
-        return len(set(_BY_LAYER.findall(text))) > 2 or bool(_TABLE_TOP.search(text))
-    return False
+        text = _COLOUR.sub(b"", (text + stream.read(_LOG_SAMPLE)).replace(b"\0", b""))
+        if _TABLE_TOP.search(text):
+            return frozenset(range(_FEWEST_LAYERS))
+        layers = set(map(int, _BY_LAYER.findall(text) + _HEADING.findall(text)))
+        return frozenset(sorted(layers)[:_FEWEST_LAYERS])
+    return frozenset()
 
 
 def reason(path: str, name: str, stamp: tuple[int, ...]) -> str:

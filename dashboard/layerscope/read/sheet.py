@@ -237,6 +237,8 @@ class Sheet:
     """Stands for the file's path, where a tool puts more into that than it means."""
     settings: tuple[tuple[str, str], ...] = ()
     """Those of the run that wrote it, from the files beside it."""
+    conditions: tuple[tuple[str, str], ...] = ()
+    """What a log states for all its results, such as the model."""
     stated_layers: tuple[str, ...] = ()
     """Those that the document, or the run's settings, say were tried."""
     dialect: Dialect = field(default_factory=Dialect)

@@ -43,13 +43,11 @@ def _parse(text: str) -> tuple[list[Any], bool]:
         except json.JSONDecodeError:
             pass
         try:
-            # What print() makes of a dict. This evaluates literals only, never code.
+            # What print() makes of dicts. This evaluates literals only, never code.
             if len(text) < MEGABYTE:
-                return [
-                    json.loads(
-                        json.dumps(ast.literal_eval(printed_values.NUMPY.sub(r"\1", text.strip())))
-                    )
-                ], False
+                module = ast.parse(printed_values.NUMPY.sub(r"\1", text.strip()))
+                printed = [ast.literal_eval(getattr(line, "value", line)) for line in module.body]
+                return json.loads(json.dumps(printed)), False
         except (ValueError, SyntaxError, TypeError, MemoryError):
             pass
         ends_early = error.pos >= len(text.rstrip()) - 1 or "Unterminated" in error.msg

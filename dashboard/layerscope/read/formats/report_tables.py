@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from layerscope.read import layers, numerals, words
-from layerscope.read.formats import layer_lines, table_bounds
-from layerscope.read.formats.layer_lines import LONGEST, Line
+from layerscope.read.formats import table_bounds
+from layerscope.read.formats.layer_lines import Line
+from layerscope.read.formats.statements import LONGEST, MARK
 
 BOX = re.compile("[\\u2500-\\u257f]")
 _BAR = re.compile("[|│┃║]")
@@ -80,7 +81,7 @@ def _header(line: str) -> list[str]:
 
 
 def _row(line: str, names: list[str]) -> dict[str, str]:
-    bare = layer_lines.MARK.sub("", line)
+    bare = MARK.sub("", line)
     for cells in (_cells(line), _cells(bare), _cells(bare, r"\s{2,}")):
         if len(cells) == len(names):
             record = dict(zip(names, cells, strict=True))

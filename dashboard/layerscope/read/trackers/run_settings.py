@@ -110,3 +110,16 @@ def instead_of_numbers(
     # A folder that was given a role or a name is never done away with.
     is_lost = any(look_up({**declared.roles, **declared.names}, n) for n in serial.keys() - named)
     return from_paths if is_lost else named
+
+
+def with_conditions(from_paths: Columns, logs: Sequence[Mapping[str, str]]) -> Columns:
+    """`run_1.log` and `run_2.log` are no repeats if they open with other datasets."""
+    if not all(logs):
+        return from_paths
+    named = [
+        values
+        for name, values in from_paths.items()
+        if not (words.is_repeat(name) or re.fullmatch(r"(folder|file)(_\d+)?", name))
+    ]
+    stated = {words.usual_name(n) or words.slug(n): own for n, own in telling(logs, named).items()}
+    return from_paths | {name: own for name, own in stated.items() if name not in from_paths}

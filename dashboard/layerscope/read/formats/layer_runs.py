@@ -1,0 +1,198 @@
+"""A log may pass through the layers several times. The lines between say what each pass is."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from layerscope.read import paths, words
+from layerscope.read.formats import statements
+from layerscope.read.formats.layer_lines import Line
+from layerscope.read.formats.statements import LONGEST, Record
+from layerscope.read.sheet import free_name
+
+ASSIGNMENT = re.compile(r"([^=:,;\t|]{1,80}?)\s*[=:]\s*([^=:,;\t|]+)")
+_COUNTED = re.compile(r"([a-z]+) (\d+)", re.I)
+_FRAME = " \t#=*-:[]"
+
+
+@dataclass
+class _Run:
+    heading: str
+    lead: str
+    records: dict[str, Record] = field(default_factory=dict)
+    """By layer."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(n for r in self.records.values() for n in r if n != "layer"))
+
+    @property
+    def form(self) -> tuple[frozenset[str], bool]:
+        first = next(iter(self.records.values()))
+        return frozenset(self.names), "%" in first.get("value", "")
+
+
+def conditions(lines: Mapping[int, str], found: Mapping[int, Line]) -> dict[int, Record]:
+    """For each result, the last `Model: gpt2`, `Seed 1` or `bits = 8` of each kind above it.
+
+    A kind that first comes after a result may as well close a pass as open one, so does not count.
+    """
+    held, state = dict[int, Record](), Record()
+    for number, line in lines.items():
+        if number in found:
+            held[number] = state
+        elif len(line) < LONGEST and (stated := _conditions_in(line.strip(_FRAME))):
+            state = state | {n: own for n, own in stated.items() if n in state or not held}
+    own = {words.slug(name) for line in found.values() for name in line.record}
+    return {n: {k: v for k, v in s.items() if words.slug(k) not in own} for n, s in held.items()}
+
+
+def _conditions_in(line: str) -> Record:
+    pair = ASSIGNMENT.fullmatch(line)
+    stated = statements.whole(line) or ({pair[1]: pair[2]} if pair else {})
+    return {name: own for name, own in stated.items() if _is_condition(name)}
+
+
+def _is_condition(name: str) -> bool:
+    is_named = statements.is_counter(name) or words.plain(name) in words.DIMENSIONS | {"bits"}
+    is_plural = words.plain(name).endswith(("epochs", "steps", "seeds", "folds", "heads"))
+    is_other = is_plural or words.usual_name(name) == "layer"
+    is_plain = re.fullmatch(r"\w+( \w+)?", name) and not is_other
+    return bool(is_plain) and (is_named or words.is_run_setting(name))
+
+
+def records(
+    lines: Mapping[int, str], held: Mapping[int, Record], found: Mapping[int, Line]
+) -> list[Record]:
+    """With those of the conditions `held` that change in the course of the log."""
+    values = Counter(name for name, _ in {pair for own in held.values() for pair in own.items()})
+    passes: dict[tuple[tuple[str, str], ...], dict[int, str]] = {}
+    above: dict[int, str] = {}
+    for number, line in lines.items():
+        above[number] = line
+        if number in found:
+            own = tuple(pair for pair in held[number].items() if values[pair[0]] > 1)
+            passes.setdefault(own, {}).update(above)
+            above = {}
+    layers = [{found[n].record["layer"] for n in own if n in found} for own in passes.values()]
+    # What changes with each layer, as a tuned setting does, names no pass.
+    if not layers[1:] or 2 * sum(len(own) > 1 for own in layers) < len(layers):
+        return _by_heading(lines, found)
+    return [
+        dict(stated) | record
+        for stated, own in passes.items()
+        for record in _by_heading(own, {n: found[n] for n in own if n in found})
+    ]
+
+
+def _by_heading(lines: Mapping[int, str], found: Mapping[int, Line]) -> list[Record]:
+    """Where the layers come several times, each run of lines is a series or has its own metrics."""
+    runs, listed = _runs(lines, found), [line.record for line in found.values()]
+    if len({record["layer"] for record in listed}) == len(listed) and not _leads_differ(runs):
+        return listed
+    if any(len(run.records) < 2 for run in runs):
+        return _filled_in(listed)
+    is_unclear = any(run.lead or "value" in run.names for run in runs)
+    if len({run.form for run in runs}) == 1 or not is_unclear:
+        labels = [run.lead if _leads_differ(runs) else run.heading for run in runs]
+        if len(set(labels)) < len(runs):
+            labels = [f"{run.heading} {run.lead}".strip() for run in runs]
+        if all(labels) and len(set(labels)) == len(runs):
+            return _as_series(runs, labels)
+    return _side_by_side(runs) or _filled_in(listed)
+
+
+def _filled_in(listed: list[Record]) -> list[Record]:
+    """Lines that state different things of one layer or head are one row."""
+    rows: dict[frozenset[tuple[str, str]], Record] = {}
+    for record in listed:
+        place = frozenset(pair for pair in record.items() if words.usual_name(pair[0]))
+        row = rows.setdefault(place, dict(place))
+        if len(row.keys() & record.keys()) > len(place):
+            return listed
+        row |= record
+    return [{name: row[name] for name in sorted(row, key="layer".__ne__)} for row in rows.values()]
+
+
+def _leads_differ(runs: list[_Run]) -> bool:
+    return len({run.lead for run in runs}) > 1
+
+
+def _runs(lines: Mapping[int, str], found: Mapping[int, Line]) -> list[_Run]:
+    """Lines of several kinds may take turns under one heading."""
+    runs, heading = list[_Run](), ""
+    closing: list[str] = []
+    under_way: dict[tuple[str, ...], _Run] = {}
+    for number, text in lines.items():
+        if number in found:
+            lead, record = found[number]
+            run = under_way.get(kind := (lead, *map(str.lower, record)))
+            if run is None or record["layer"] in run.records:
+                runs.append(run := _Run("" if run else heading, lead))
+                under_way[kind] = run
+            run.records[record["layer"]] = record
+        elif any(map(str.isalnum, text)):
+            heading = re.sub(r"\s*\(.*", "", text[:LONGEST]).strip(_FRAME)
+            closing += [heading] * len(under_way)
+            under_way = {}
+    if _are_named_below(runs, closing):
+        runs = [replace(run, heading=own) for run, own in zip(runs, closing, strict=True)]
+    return _merged(runs)
+
+
+def _are_named_below(runs: list[_Run], closing: list[str]) -> bool:
+    """`Saved results for sst2` stands after every run, and above all but the first."""
+    starts = {words.words(line)[:1] for line in closing}
+    is_shifted = closing[:-1] == [run.heading for run in runs[1:]] and len(runs) > 1
+    return is_shifted and len(starts) == 1 and words.words(runs[0].heading)[:1] not in starts
+
+
+def _merged(runs: list[_Run]) -> list[_Run]:
+    """Those under one heading that fill in each other's layers or names are one."""
+    kept: list[_Run] = []
+    for run in runs:
+        last = (
+            kept[-1]
+            if kept and (kept[-1].heading, kept[-1].lead) == (run.heading, run.lead)
+            else None
+        )
+        if last is None or any(
+            len(own.keys() & last.records.get(layer, {}).keys()) > 1
+            for layer, own in run.records.items()
+        ):
+            kept.append(run)
+            continue
+        for layer, own in run.records.items():
+            last.records[layer] = last.records.get(layer, {}) | own
+    return kept
+
+
+def _as_series(runs: list[_Run], labels: list[str]) -> list[Record]:
+    pairs = [ASSIGNMENT.fullmatch(label) or _COUNTED.fullmatch(label) for label in labels]
+    names = {pair[1] if pair else "" for pair in pairs}
+    name = names.pop() if len(names) == 1 else ""
+    values = [pair[2] for pair in pairs if pair] if name else labels
+    return [
+        {name or "series": value} | record
+        for value, run in zip(values, runs, strict=True)
+        for record in run.records.values()
+    ]
+
+
+def _side_by_side(runs: list[_Run]) -> list[Record]:
+    """A name that is unclear without its heading gets that. No records where one stays unclear."""
+    uses = Counter(name for run in runs for name in run.names)
+    rows: dict[str, Record] = {}
+    taken: set[str] = set()
+    for run in runs:
+        topic = "_".join(paths.telling_words(f"{run.lead} {run.heading}")[:4])
+        for name in run.names:
+            own = topic if name == "value" else f"{topic}_{name}" if uses[name] > 1 else name
+            if free_name(own, taken) != own or ((name == "value" or uses[name] > 1) and not topic):
+                return []
+            taken.add(words.slug(own))
+            for layer, record in run.records.items():
+                if name in record:
+                    rows.setdefault(layer, {"layer": layer})[own] = record[name]
+    return list(rows.values())

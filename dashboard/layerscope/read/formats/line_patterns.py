@@ -1,0 +1,106 @@
+"""Printed lines, read by the patterns that a user has declared."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from itertools import pairwise
+
+from layerscope.errors import ReadError, quoted
+from layerscope.read import patterns
+from layerscope.read.formats import cell_rows
+from layerscope.read.formats.statements import LONGEST, Record
+from layerscope.read.sheet import Column, Dialect, Sheet
+
+Match = tuple[int, Record]
+"""Which pattern a line fits, and what it gives."""
+
+
+def read(lines: dict[int, str], declared: tuple[str, ...]) -> Sheet:
+    """The last pattern makes the rows. Each other is a heading, which holds until the next."""
+    expressions = [patterns.compiled(pattern) for pattern in declared]
+    matches: dict[int, Match] = {}
+    for number, line in lines.items():
+        for kind in reversed(range(len(expressions)) if len(line) < LONGEST else ()):
+            if found := expressions[kind].fullmatch(line):
+                matches[number] = kind, found.groupdict()
+                break
+    last = len(declared) - 1
+    if not (own := [lines[number] for number, (kind, _) in matches.items() if kind == last]):
+        raise ReadError(f"No line matches the pattern “{declared[-1]}”. Widen the pattern.")
+    rows, used = _rows(matches, last)
+    names = dict.fromkeys(name for expression in expressions for name in expression.groupindex)
+    return Sheet(
+        tuple(Column.of_texts(n, (row.get(n, "") for row in rows.values())) for n in names),
+        flags=_misfits([line for number, line in lines.items() if number not in matches], own),
+        dialect=Dialect(lines=declared),
+        lines=list(rows),
+        not_used=cell_rows.passed_over({n: line for n, line in lines.items() if n not in used}),
+    )
+
+
+def _rows(matches: Mapping[int, Match], last: int) -> tuple[dict[int, Record], set[int]]:
+    """By line, and all the lines that went into them.
+
+    What stands under a heading ends with it, so a layer never takes the one before's `Accuracy`.
+    """
+    inner = _inner_kinds(matches, last)
+    rows, used, held = dict[int, Record](), set[int](), dict[int, int]()
+
+    def add_row(at: int) -> None:
+        rows[at] = {n: v for own in sorted(held.values()) for n, v in matches[own][1].items()}
+        used.update(held.values())
+
+    def end(heading: int) -> None:
+        waiting = [held[kind] for kind in inner.get(heading, ()) if kind in held]
+        # A block that lacks its last line keeps the numbers that it has.
+        is_unused = heading in held and held[heading] not in used
+        if is_unused and any(_has_fraction(matches[number][1]) for number in waiting):
+            add_row(max(waiting))
+        for kind in inner.get(heading, ()):
+            held.pop(kind, None)
+
+    for number, (kind, _) in matches.items():
+        end(kind)
+        held[kind] = number
+        if kind == last:
+            add_row(number)
+            del held[kind]
+    for kind in reversed(inner):
+        end(kind)
+    return rows, used
+
+
+def _has_fraction(record: Record) -> bool:
+    return any(re.search(r"\d\.\d", value) for value in record.values())
+
+
+def _inner_kinds(matches: Mapping[int, Match], last: int) -> dict[int, list[int]]:
+    """For each heading, those that come after it, and again under most of its lines."""
+    kinds = [kind for kind, _ in matches.values() if kind != last]
+    counts, order = Counter(kinds), list(dict.fromkeys(kinds))
+
+    def follows(inner: int, outer: int) -> bool:
+        own = [kind for kind in kinds if kind in (inner, outer)]
+        return 2 * list(pairwise(own)).count((outer, inner)) > counts[outer]
+
+    return {
+        outer: [kind for kind in order[place + 1 :] if kind > outer and follows(kind, outer)]
+        for place, outer in enumerate(order)
+    }
+
+
+def _misfits(rest: list[str], rows: list[str]) -> tuple[str, ...]:
+    """Lines that start as most rows do were probably meant to be rows too."""
+
+    def start(line: str) -> str:
+        return re.sub(r"\d+", "0", line[:40])[:6]
+
+    usual, count = Counter(map(start, rows)).most_common(1)[0]
+    if 2 * count <= len(rows):
+        return ()
+    lost = [line for line in rest if start(line) == usual]
+    flag = (
+        f"Of the lines that start as the rows do, {len(lost):,} do not match the pattern and are "
+        f"left out, the first being {quoted(lost[:1])}. Widen the pattern."
+    )
+    return (flag,) if any(re.search(r"\d\.\d|\d%|\d\)", line) for line in lost) else ()

@@ -1,0 +1,47 @@
+"""Printed lines that start with a module's name, as a profiler's do."""
+
+import re
+from collections.abc import Mapping
+
+from layerscope.read import layers
+from layerscope.read.formats.layer_lines import FEWEST_LED
+from layerscope.read.formats.statements import LONGEST, VALUE, Record
+
+_STATED = re.compile(rf"([a-z][\w/@-]*) ?[=:] ?({VALUE})(?: (ms))?(?!\w|\.\S)", re.I)
+_MODULE_LINE = re.compile(
+    r"(l +\d+|[a-z][\w./-]*)[ \t:|-]+(?:([a-z_]\w*(?:-\w+)*)(?:\(.*\))?[ :|-]+)?"
+    rf"((?>{_STATED.pattern}\.?[ ,;|-]*)+)",
+    re.I,
+)
+
+
+def understood(lines: Mapping[int, str]) -> dict[int, Record]:
+    """`conv1: norm=0.3, max=2` or `node4 Conv2d(3, 64) ms=1.2`, where several state the same."""
+    alike: dict[frozenset[str], dict[int, Record]] = {}
+    for number, line in lines.items():
+        if found := len(line) < LONGEST and _MODULE_LINE.fullmatch(line):
+            pairs = _STATED.findall(found[3])
+            stated = {f"{name} ({unit})" if unit else name: own for name, own, unit in pairs}
+            record = {"name": found[1]} | ({"kind": found[2]} if found[2] else {}) | stated
+            alike.setdefault(frozenset(stated), {})[number] = record
+    kept: dict[int, Record] = {}
+    for form, own in alike.items():
+        names = {record["name"] for record in own.values() if re.search(r"\d", record["name"])}
+        # `gpu0 free=3` above a table is a remark.
+        is_main = 3 * len(own) > len(lines) or (len(form) > 2 and len(names) == len(own) > 20)
+        is_timed = all(name.endswith("(ms)") for name in form) and layers.name_operations(names)
+        if len(names) >= FEWEST_LED and (layers.are_labels(names) or is_main or is_timed):
+            kept |= own
+    return dict(sorted(kept.items()))
+
+
+def by_module(listed: list[Record]) -> list[Record]:
+    """A module's line for the forward pass, and its next for the backward one, are one row."""
+    rows: list[Record] = []
+    for record in listed:
+        last = rows[-1] if rows else {}
+        if last.keys() & record.keys() == {"name"} and last["name"] == record["name"]:
+            rows[-1] = last | record
+        else:
+            rows.append(record)
+    return rows

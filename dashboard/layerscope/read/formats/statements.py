@@ -1,0 +1,119 @@
+"""What one printed line states: `loss=1.4, acc: 0.61 ± 0.02 (best)`."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from layerscope.read import words
+from layerscope.read.formats.printed_values import NUMPY
+
+Record = dict[str, str]
+LONGEST = 500
+_NUMBER = r"[-+−]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)%?"
+LIST = re.compile(rf"\[{_NUMBER}(?:, {_NUMBER})+\]", re.I)
+VALUE = rf"{_NUMBER}(?: ?(?:±|\+/?-) ?{_NUMBER}| \[{_NUMBER}, {_NUMBER}\])?"
+_WORD = r"_*[^\W\d_][\w/@^-]*"
+_NAME = rf"[\s,;|:(){{'-]*({_WORD}(?: {_WORD}){{0,3}})'? *"
+_UNIT = r"(?:[mµun]?s|x|[kmg]i?b)| (?:[mµun]?s|sec|seconds|[kmg]i?b)(?! *[:=]| +[-\d])"
+_PAIR = re.compile(
+    rf"{_NAME}[:= ] *({VALUE}|(?<=[:= ]){LIST.pattern})(?: ?(?:->|→) ?({VALUE}))?"
+    rf"({_UNIT})?(?![\w.]|:\d|/\d)",
+    re.I,
+)
+_COUNTER = re.compile(rf"{_NAME}[:= ] *(\d+) ?/ ?\d+(?![\w./])")
+_TEXT = re.compile(
+    rf"""{_NAME}([:=]) *('[^']*'|"[^"]*"|\d+(?::\d\d)+(?:\.\d+)?|[^\W\d][\w./+-]*)"""
+    r"(?= *(?:$|[,;|)}])| +(?:\(|(\w+) ?[:=]))"
+)
+_BOUND = re.compile(rf"[\s,;|]*({_WORD} ?[<>] ?{_NUMBER})(?![\w.])")
+_REMARK = re.compile(r" +\(([^()]*[a-z/%][^()]*)\)", re.I)
+MARK = re.compile(r"\s+[#*=█▇■]+(\s+<-.*)?$|\s+(<-|←).*")
+_SPELLINGS: tuple[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]], ...] = (
+    (NUMPY, r"\1"),
+    (
+        re.compile(r"(?:(?<==)|(?<=[:=] ))[1-9]\d{0,2}(?:,\d{3})+(?=(?:\.\d+)?(?:$|[ ;)]|, ))"),
+        lambda found: found[0].replace(",", ""),
+    ),
+    (re.compile(r"""(["'])([\w/@ .-]+)\1(?=:)"""), r"\2"),
+    (re.compile(rf"(?<=[\d%]) \((?:±|\+/?-) ?({_NUMBER})\)"), r" ± \1"),
+    (
+        re.compile(rf"(?<=[\d%]) \(95% CI:? \[?({_NUMBER})(?:, | ?[-–] ?| to )({_NUMBER})\]?\)"),
+        r" [\1, \2]",
+    ),
+    (re.compile(r"(?<=[a-z:=] )\d+/\d+ \(([\d.]+%)\)"), r"\1"),
+    (re.compile(r"(?<=\w) is (?=-?\d+\.\d)"), ": "),
+    (re.compile(r"(?<=\d)\.$"), ""),
+)
+
+
+class Pairs(NamedTuple):
+    record: Record
+    remarks: list[str]
+    end: int
+    """Where the line stops being understood."""
+
+    @property
+    def with_remarks(self) -> Record:
+        return self.record | ({"remark": "; ".join(self.remarks)} if self.remarks else {})
+
+
+def respelled(line: str) -> str:
+    """Without `tensor(…)` or a key's quotes, and with spreads and thousands in one spelling."""
+    for expression, plain in _SPELLINGS:
+        line = expression.sub(plain, line)
+    return line
+
+
+def is_counter(name: str) -> bool:
+    return words.plain(name) in words.TIME or words.is_repeat(name) or bool(words.usual_name(name))
+
+
+def pairs(line: str, position: int = 0) -> Pairs:
+    stated, remarks = list[tuple[str, str]](), list[str]()
+    while True:
+        if found := _PAIR.match(line, position):
+            stated += _numbers(*found.groups())
+        elif (found := _COUNTER.match(line, position)) and is_counter(found[1]):
+            stated.append((found[1], found[2]))
+        elif found := _REMARK.match(line, position) or _BOUND.match(line, position):
+            remarks.append(found[1])
+        elif (found := _TEXT.match(line, position)) and not _opens_a_name(found):
+            stated.append((found[1], found[3].strip("'\"")))
+        else:
+            break
+        position = found.end()
+    record = dict(_told_apart(stated))
+    return Pairs(record, remarks, position) if len(record) == len(stated) else Pairs({}, [], 0)
+
+
+def _opens_a_name(text: re.Match[str]) -> bool:
+    """In `Result: Test acc=0.8`, unlike `Model: gpt2 acc=0.8`."""
+    return bool(text[4]) and text[2] == ":" and not is_counter(text[1])
+
+
+def is_spent(line: str, position: int) -> bool:
+    return not line[position:].strip(" .,;|)}")
+
+
+def whole(line: str) -> Record:
+    """Empty unless the line is nothing but names and their values."""
+    found = pairs(line)
+    return found.with_remarks if found.record and is_spent(line, found.end) else {}
+
+
+def _numbers(name: str, first: str, second: str | None, unit: str | None) -> list[tuple[str, str]]:
+    end = f" ({unit.strip()})" if unit else ""
+    if second:
+        return [(f"{name} before{end}", first), (f"{name} after{end}", second)]
+    return [(name + end, first)]
+
+
+def _told_apart(stated: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """In `train loss=1 acc=2 | val loss=3 acc=4`, each `acc` is of the split before it."""
+    uses, split, named = Counter(name for name, _ in stated), "", []
+    for name, value in stated:
+        first = name.partition(" ")[0]
+        split = first if first.lower() in words.SPLITS else split
+        named.append((f"{split} {name}".lstrip() if uses[name] > 1 else name, value))
+    return named

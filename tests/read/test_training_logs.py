@@ -1,0 +1,185 @@
+"""Logs in which a layer's numbers are spread over lines, and the layers come several times."""
+
+import math
+
+import pytest
+
+from read.support import LAYERS, at, declared, expect, only, opened, points
+
+
+def log(form, series=0, layers=LAYERS):
+    """`{n}` is the layer, and `{a}`, `{b}` and `{c}` are the values of three curves."""
+    values = ({key: at(n, series + k) for k, key in enumerate("abc")} for n in layers)
+    return "".join(form.format(n=n, **own) + "\n" for n, own in zip(layers, values, strict=True))
+
+
+def read(tmp_path, text):
+    return points(only(tmp_path, {"run.log": text}))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{{'layer': {n}, 'acc': {a}}}",
+        '2024-05-12 14:03:00 INFO {{"acc": {a}, "layer": {n}}}',
+        "Layer {n}: acc=tensor({a}, device='cuda:0', grad_fn=<MeanBackward0>)",
+        "Layer {n}: {{'acc': np.float64({a})}}",
+        "[1/6] Layer {n}: acc={a}",
+        "Layer {n}: acc={a}, elapsed=00:0{n}:10",
+        "[14:03:00] INFO     Layer {n}: acc={a}          probe.py:88",
+        "\x1b[1mLayer {n}\x1b[0m: acc=\x1b[36m{a}\x1b[0m",
+        "Layer {n}: acc={a}, p<0.001",
+        "acc for layer {n} is {a}",
+        "Layer {n}\nacc: {a}",
+        "Layer {n}: 100%|██| 10/10 [00:01<00:00,  9.12it/s]\nacc: {a}",
+        "Probing layer {n}\nLoaded 500 examples\n\nacc: {a}\nFinished layer {n}",
+        "acc: {a}\nSaved probe for layer {n}",
+        "Layer {n}\nProbe hidden layer: 256\nacc: {a}",
+        "Processing layer: layer-{n}\n│    acc    │    {a}    │",
+    ],
+)
+def test_one_curve(tmp_path, form):
+    assert read(tmp_path, log(form)) == expect(["acc"])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Layer {n}: train acc={a} | test acc={b}",
+        "Layer {n}\n  Train: acc={a}\n  Test: acc={b}",
+        "Layer {n}\nTrain\nacc: {a}\nTest\nacc: {b}",
+    ],
+)
+def test_splits_are_told_apart(tmp_path, form):
+    assert read(tmp_path, log(form)) == expect(["train_acc"], ["test_acc"])
+
+
+def test_a_name_that_a_line_has_twice_takes_the_split_before_it(tmp_path):
+    found = read(tmp_path, log("Layer {n}: train loss={c} acc={a} | val loss={c} acc={b}"))
+    assert expect(["train_acc"], ["val_acc"]).items() <= found.items()
+
+
+@pytest.mark.parametrize(
+    ("form", "name"),
+    [
+        ("Layer {n}\nEpoch 1/2: acc={a}\nEpoch 2/2: acc={b}", "epoch"),
+        ("Layer {n} Epoch 1/2 acc: {a}\nLayer {n} Epoch 2/2 acc: {b}", "epoch"),
+        ("Layer {n}\n{{'acc': {a}, 'epoch': 1}}\n{{'acc': {b}, 'epoch': 2}}", "epoch"),
+        ("Layer {n}\nSeed 1\nacc: {a}\nSeed 2\nacc: {b}", "seed"),
+        ("Layer {n}\nMultiplier 1: acc={a}\nMultiplier 2: acc={b}", "multiplier"),
+    ],
+)
+def test_every_line_under_a_layer_is_kept(tmp_path, form, name):
+    study = only(tmp_path, {"run.log": log(form)})
+    assert (*study.dimensions, *study.repeats) == (name,)
+    assert points(study) == expect(["1", "acc"], ["2", "acc"])
+
+
+def test_a_layer_s_result_stands_apart_from_its_epochs(tmp_path):
+    text = log("Layer {n}\nEpoch 1\nloss: {b}\nEpoch 2\nloss: {c}\nTest accuracy: {a}")
+    found = {s.dimensions: points(s) for s in opened(tmp_path, {"r.log": text}).studies.values()}
+    assert found[()] == expect(["test_accuracy"])
+    assert found["epoch",] == {(str(k), n, "loss"): at(n, k) for k in (1, 2) for n in LAYERS}
+
+
+def test_a_classification_report_gives_its_totals(tmp_path):
+    rows = ["Layer {n}", f"accuracy{' ' * 27}{{a}}   200", "macro avg   {b}   {c}   {c}   200"]
+    found = read(tmp_path, log("\n".join(rows)))
+    assert (
+        expect(["overall_accuracy"], ["macro_precision"], ["macro_recall"]).items() <= found.items()
+    )
+
+
+@pytest.mark.parametrize(
+    "end", ["Final test accuracy: 0.7", "Best layer: 2\nacc: 0.9", "Ensemble of all\nacc: 0.9"]
+)
+def test_a_closing_summary_is_at_no_layer(tmp_path, end):
+    assert read(tmp_path, log("Layer {n}\nacc: {a}") + f"{end}\n") == expect(["acc"])
+
+
+def test_a_baseline_above_the_first_layer_does_not_shift_the_curve(tmp_path):
+    assert read(tmp_path, "ppl: 7.5\n" + log("Pruned layer {n}\nppl: {a}")) == expect(["ppl"])
+
+
+def test_results_that_no_layer_takes_are_named(tmp_path):
+    study = only(tmp_path, {"r.log": log("Accuracy: {a}\nLayer {n}: time={b}")})
+    assert f"6 lines like “Accuracy: {at(0)}”" in study.flags[0]
+
+
+@pytest.mark.parametrize("form", ["Layer {n}: acc={a}", "Layer {n}\nacc: {a}"])
+def test_a_heading_holds_until_the_next_of_its_kind(tmp_path, form):
+    runs = [
+        f"Model: gpt2\nseed: 0\n{log(form)}seed: 1\n{log(form, 1)}",
+        f"Model: bert\nseed: 2\nLoaded\n{log(form, 2)}",
+    ]
+    assert read(tmp_path, "".join(runs)) == expect(
+        ["gpt2", "0", "acc"], ["gpt2", "1", "acc"], ["bert", "2", "acc"]
+    )
+
+
+def test_models_with_no_layer_in_common_make_two_curves(tmp_path):
+    models = {"gpt2": (2, 5, 11), "llama": (8, 16, 31)}
+    text = "".join(f"Model: {m}\n" + log("Layer {n}: acc={a}", 0, own) for m, own in models.items())
+    assert read(tmp_path, text) == {(m, n, "acc"): at(n) for m in models for n in models[m]}
+
+
+def test_a_line_that_closes_a_run_names_that_run(tmp_path):
+    runs = [log("Layer {n}: acc={a}", k) + f"Saved {name}\n" for k, name in enumerate("ab")]
+    assert read(tmp_path, "Start\n" + "".join(runs)) == expect(
+        ["Saved a", "acc"], ["Saved b", "acc"]
+    )
+
+
+def test_numbered_logs_of_other_datasets_are_not_averaged(tmp_path):
+    files = {
+        f"run_{k}.log": f"Dataset: {name}\nseed: 7\n" + log("Layer {n}: acc={a}", k)
+        for k, name in enumerate(["sst2", "mnli"])
+    }
+    assert points(only(tmp_path, files)) == expect(["sst2", "0", "acc"], ["mnli", "1", "acc"])
+
+
+def test_a_job_array_has_a_layer_in_each_log(tmp_path):
+    files = {f"slurm-812_{n}.out": log("Layer {n}: acc={a}", layers=[n]) for n in LAYERS}
+    assert points(only(tmp_path, files)) == expect(["acc"])
+
+
+def test_settings_beside_a_log_are_no_other_result(tmp_path):
+    files = {"run.log": log("Layer {n}: acc={a}"), "config.json": {"lr": 0.1}}
+    assert points(only(tmp_path, files)) == expect(["acc"])
+
+
+def test_a_printed_list_keeps_all_its_entries(tmp_path):
+    assert read(tmp_path, log("Layer {n}: acc=[{a}, {b}, {c}]")) == expect(
+        ["0", "acc"], ["1", "acc"], ["2", "acc"]
+    )
+
+
+def test_commas_in_a_printed_number_part_thousands(tmp_path):
+    found = read(tmp_path, log("Layer {n}: ppl=1{n},345.5, loss={a}"))
+    assert [found[n, "ppl"] for n in LAYERS] == [10_345.5 + 1000 * n for n in LAYERS]
+
+
+@pytest.mark.parametrize(
+    ("end", "flag"), [("Layer 6: ppl=1", "half written"), ("Layer 6: ppl=1.5 s\n", "each unit")]
+)
+def test_a_last_line_unlike_the_others_is_flagged(tmp_path, end, flag):
+    study = only(tmp_path, {"r.log": log("Layer {n}: ppl=12{n}.5") + end})
+    assert flag in " ".join(study.flags)
+
+
+@pytest.mark.parametrize("failed", ["Accuracy: {a}", "F1: {b}"])
+def test_a_declared_block_that_lacks_a_line_neither_borrows_nor_loses_a_value(tmp_path, failed):
+    form = "Layer {n}\nAccuracy: {a}\nF1: {b}"
+    text = "".join(log(form.replace(failed, "Failed") if n == 2 else form, 0, [n]) for n in LAYERS)
+    lines = 'lines = ["Layer {layer}", "Accuracy: {acc}", "F1: {f1}"]'
+    found = points(only(tmp_path, declared({"r.txt": text}, lines)))
+    true = expect(["acc"], ["f1"])
+    del true[2, "f1" if "F1" in failed else "acc"]
+    assert {key: value for key, value in found.items() if not math.isnan(value)} == true
+
+
+def test_declared_lines_that_a_later_one_overwrites_are_listed_as_not_used(tmp_path):
+    text = log("Layer {n}\nloss {c}\nloss {b}\nacc {a}", layers=range(3))
+    lines = 'lines = ["Layer {layer}", "loss {loss}", "acc {acc}"]'
+    snapshot = opened(tmp_path, declared({"r.txt": text}, lines))
+    assert snapshot.recipes["r"].not_used == ("Line 2, 6, 10: no row of the table.",)
