@@ -15,9 +15,14 @@ def compiled(pattern: str, is_path: bool = False) -> re.Pattern[str]:
     names = [piece[1:-1] for piece in pieces[1::2] if piece.startswith("{")]
     is_valid = all(map(str.isidentifier, names)) and not re.search("[{}]", "".join(pieces[::2]))
     if not names or not is_valid or len(set(names)) < len(names) or len(pieces) > 25:
+        cure = (
+            "{model}/{dataset}/seed_{seed}.csv"
+            if is_path
+            else "{model}-L{layer}. Write * in place of a brace of the text itself."
+        )
         raise ReadError(
             f"The pattern “{pattern}” must name each part once, in braces, with at most 12 parts: "
-            "{model}/{dataset}/seed_{seed}.csv"
+            + cure
         )
     # Placeholders that touch could be matched in too many ways, and mean nothing.
     if not all(pieces[2:-1:2]):
