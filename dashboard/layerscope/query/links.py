@@ -1,8 +1,12 @@
 """Finds a view's study, also for a link that was made before other files joined that study."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
+from weakref import WeakKeyDictionary
+
+import pandas as pd
 
 from layerscope.errors import NotFoundError, ViewError, not_found
 from layerscope.model.study import EarlierReading, Study
@@ -14,6 +18,7 @@ from layerscope.query.rows import is_number, shown
 from layerscope.query.spare_metrics import on_hover, with_metric
 
 NO_STUDY = "There is no study to show. Add a result file with a layer axis."
+_restored: WeakKeyDictionary[Study, Study] = WeakKeyDictionary()
 
 
 def find_study(studies: Mapping[str, Study], view: View) -> tuple[Study, View]:
@@ -30,6 +35,9 @@ def find_study(studies: Mapping[str, Study], view: View) -> tuple[Study, View]:
         if name in reading.ids and _was_made_under(reading, study, view):
             return study, _translated(reading, view)
     _check_not_retired(study, name)
+    if (lost := _lost_dimensions(study, name)).keys() & dict(view.where).keys():
+        # With them back, the filter is checked as usual: it names what is gone, or is refused.
+        study = _with_dimensions(study, lost)
     if name != study.id:
         pins = {dimension: map(shown, v) for dimension, v in study.aliases[name].items()}
         view = view.filtered(pins | dict(view.where))
@@ -175,6 +183,42 @@ def _was_made_under(reading: EarlierReading, study: Study, view: View) -> bool:
 
     today = {d: set(map(shown, study.values(d))) for d in now[0]}
     return not fits(today) and fits({d: {shown(file[d]) for file in then} for d in then[0]})
+
+
+def _lost_dimensions(study: Study, name: str) -> dict[str, str]:
+    """Those that told the study's files from others, now gone, with the value of those left.
+
+    There are none if any doubt remains of what a link's value meant.
+    """
+    columns = {*study.table, *(() if study.examples is None else study.examples)}
+    values: dict[str, set[str]] = {}
+    for then, _ in (pair for reading in study.earlier for pair in reading.files):
+        for dimension in then.keys() - columns:
+            values.setdefault(dimension, set()).add(then[dimension])
+    lost = {dimension: min(own) for dimension, own in sorted(values.items())}
+    is_certain = all(len(own) == 1 for own in values.values()) and any(
+        name in reading.ids
+        and len(reading.files) == len(study.files)
+        and all(then == {**now, **lost} for then, now in reading.files)
+        for reading in study.earlier
+    )
+    return lost if is_certain else {}
+
+
+def _with_dimensions(study: Study, values: Mapping[str, str]) -> Study:
+    def widened(rows: pd.DataFrame) -> pd.DataFrame:
+        kinds = {name: pd.CategoricalDtype([value]) for name, value in values.items()}
+        return rows.assign(**values).astype(kinds)
+
+    if study not in _restored:
+        _restored[study] = replace(
+            study,
+            table=widened(study.table),
+            examples=None if study.examples is None else widened(study.examples),
+            dimensions=(*study.dimensions, *values),
+            fingerprint=f"{study.fingerprint}+{values}",
+        )
+    return _restored[study]
 
 
 def _translated(reading: EarlierReading, view: View) -> View:
