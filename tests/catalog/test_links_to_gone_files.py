@@ -56,3 +56,38 @@ def test_a_removed_upload_does_not_leave_its_links_to_its_namesake(make):
     assert drawn(catalog, f"study={second.studies[0]}") == curve(1)
     with pytest.raises(NotFoundError):
         drawn(catalog, SPELLED)
+
+
+@pytest.mark.parametrize("is_seen_gone", [False, True])
+def test_a_link_does_not_pass_to_a_namesake_in_another_folder(folder, make, is_seen_gone):
+    write(folder, {"old/cka.csv": table()})
+    make().refresh()
+    shutil.rmtree(folder / "old")
+    if is_seen_gone:
+        make().refresh()
+    write(folder, {"new/cka.csv": table(1)})
+    for _ in range(2):
+        with pytest.raises(NotFoundError, match="new-cka"):
+            drawn(make(), SPELLED)
+        assert drawn(make(), "study=new-cka") == curve(1)
+
+
+@pytest.mark.parametrize("name", ["old/cka.csv", "old/cka.parquet"])
+def test_a_link_shows_a_file_that_is_written_anew_in_its_place(folder, make, name):
+    write(folder, {"old/cka.csv": table()})
+    make().refresh()
+    shutil.rmtree(folder / "old")
+    make().refresh()
+    write(folder, {name: table(1)})
+    assert drawn(make(), SPELLED) == curve(1)
+
+
+def test_a_link_follows_a_file_that_was_rewritten_then_moved_and_grew(folder, make):
+    catalog = make()
+    for series in range(2):
+        write(folder, {"old/cka.csv": table(series)})
+        catalog.refresh()
+    shutil.rmtree(folder / "old")
+    catalog.refresh()
+    write(folder, {"new/cka.csv": table(1, range(8))})
+    assert drawn(catalog, SPELLED) == curve(1, range(8))

@@ -68,3 +68,22 @@ def test_uploads_go_on_while_the_record_of_senders_is_damaged(client, tmp_path):
     (tmp_path / "state/upload-senders.json").write_text("{")
     client.post(send(client, 2, "ada")["replace"])
     assert values(client, "r") == curve(2)
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "series", "shown"),
+    [
+        ("ada", "grace", 2, None),
+        ("", "", 2, None),
+        ("ada", "ada", 2, curve(2)),
+        ("", "", 1, curve(1)),
+    ],
+)
+def test_a_removed_uploads_links_return_only_with_its_sender_or_its_content(
+    client, first, then, series, shown
+):
+    send(client, 0, first)
+    client.post(send(client, 1, first)["replace"])
+    remove_first(client)
+    (study,) = send(client, series, then)["studies"]
+    assert (values(client, "r"), values(client, study)) == (shown, curve(series))

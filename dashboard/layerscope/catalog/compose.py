@@ -16,6 +16,7 @@ from layerscope.catalog import (
     ids,
     kept,
     matching,
+    moves,
     scan,
     sections,
     siblings,
@@ -25,6 +26,7 @@ from layerscope.catalog.file_sheets import Loaded
 from layerscope.catalog.former_tables import FormerTables
 from layerscope.catalog.grouping import Plan
 from layerscope.catalog.history import History
+from layerscope.catalog.places import Places
 from layerscope.catalog.records import Record, Records
 from layerscope.catalog.scan import Found, Source
 from layerscope.catalog.snapshot import Skipped, Snapshot
@@ -59,10 +61,16 @@ class Composer:
         self._is_whole = False
         self._state = state
         self._history = History(state, roots)
+        self._places = Places(state, roots)
+        self._roots = roots
+        self._looked_for_move: object = None
         self._folder_name = roots[0].name if len(roots) == 1 else ""
 
     def add_stored(self, found: Found) -> Corrections:
         """Add the uploads to `found`, and return the corrections."""
+        if (seen := (len(found.files), bool(self._history.ids()))) != self._looked_for_move:
+            self._looked_for_move = seen
+            moves.follow(self._state, self._roots)
         try:
             stored = Corrections(self._state.corrections())
         except ReadError as error:
@@ -163,7 +171,9 @@ class Composer:
         retired: Collection[str] = (),
     ) -> tuple[list[Entry], list[Failure]]:
         mend = partial(corrections.mended, records=records, builder=builder)
-        entries, failures = builder.entries(planned, self._folder_name, earlier, mend, retired)
+        entries, failures = builder.entries(
+            planned, self._folder_name, earlier, mend, retired, self._places.succeeds
+        )
         return [corrections.applied(entry, records, builder) for entry in entries], failures
 
     def snapshot(
@@ -194,6 +204,7 @@ class Composer:
         entries = sections.weighed(corrections.with_orphans_flagged(entries, self.orphans))
         if is_whole:
             self._history.remember_ids(entries, earlier)
+            self._places.remember(entries, found.files, self._history.ids())
             entries = self._history.with_earlier_readings(entries)
             entries = siblings.flagged(entries, found, loaded, unread)
         if self.linked:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -83,6 +84,23 @@ def may_be_heir(plan: Plan, record: Record) -> bool:
         return True
     then, now = ({*(p.parent for p in own), *(p.name for p in own)} for own in _paths(record, plan))
     return not then.isdisjoint(now) and record.shape[1:] == matching.shape_of(plan)[1:]
+
+
+def counterparts(record: Record, plan: Plan) -> set[str]:
+    """For each of the record's files, the one of the plan whose path ends most like it."""
+    found = set()
+    for path in record.paths:
+        alike = {own: _shared_ending(path, own) for own in matching.places(plan)}
+        most = max(alike.values())
+        best = [own for own, count in alike.items() if count == most]
+        if most and len(best) == 1:
+            found.add(best[0])
+    return found
+
+
+def _shared_ending(one: str, other: str) -> int:
+    pairs = zip(Path(one).parts[::-1], Path(other).parts[::-1], strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _paths(record: Record, plan: Plan) -> tuple[list[Path], list[Path]]:

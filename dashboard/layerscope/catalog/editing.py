@@ -214,14 +214,29 @@ class Editing(ABC):
         return {k: r for k, r in lost if not heir or corrections.may_be_heir(heir.plan, r)}
 
     def adopt(self, study: str, orphan: str, by: str = "") -> Subject:
-        """Apply an orphan's corrections to this study, as one step."""
+        """Apply an orphan's corrections to this study, as one step. A split is made again."""
         with self._changing(study) as (records, subject):
             if orphan not in records or orphan not in self.orphans():
                 raise NotFoundError("Those corrections have been applied or forgotten since.")
-            change = folded(records.pop(orphan).steps)
-            corrections.tried(subject.plan, subject.steps, change, self._composer.builder)
-            key = self._record_for(subject, records)
-            records[key] = records[key].with_step(Step(change, by=by))
+            record = records[orphan]
+            change = folded(record.steps)
+            if record.is_apart and (files := corrections.counterparts(record, subject.plan)):
+                chosen = [place in files for place in matching.places(subject.plan)]
+                plan = matching.only(subject.plan, chosen)
+                corrections.tried(plan, [], change, self._composer.builder)
+                key = orphan
+                record = matching.following(replace(record, paths=(), steps=()), plan)
+                records[key] = replace(record, steps=records[key].steps)
+            elif any(change.values()):
+                corrections.tried(subject.plan, subject.steps, change, self._composer.builder)
+                del records[orphan]
+                key = self._record_for(subject, records)
+                records[key] = records[key].with_step(Step(change, by=by))
+            else:
+                raise LayerscopeError(
+                    "Those steps only chose among files that this study does not have. Forget "
+                    "them, and split or join it anew."
+                )
         return self._having(key)
 
     def forget(self, orphan: str) -> None:

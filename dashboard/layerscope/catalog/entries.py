@@ -124,6 +124,7 @@ class Builder:
         earlier: Mapping[str, Sequence[str]],
         mend: Callable[[Plan], Built | None] = lambda _: None,
         retired: Collection[str] = (),
+        succeeds: ids.Succeeds | None = None,
     ) -> tuple[list[Entry], list[Failure]]:
         """`mend` gets a second try at a plan that gives no study as it stands."""
         made, failures = [], []
@@ -137,7 +138,7 @@ class Builder:
                     start = f"As declared in “{plan.declared_in}”: " if plan.declared_in else ""
                     failures.append(Failure(plan, f"{start}{error}"))
         made.sort(key=lambda pair: _display_order(*pair))
-        named = ids.assign(made, folder_name, earlier, retired)
+        named = ids.assign(made, folder_name, earlier, retired, succeeds)
         return [Entry(id, *pair) for id, pair in zip(named, made, strict=True)], failures
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from layerscope.catalog import kept, path_history
 from layerscope.catalog.entries import Entry
 from layerscope.catalog.grouping import Plan
+from layerscope.catalog.places import scope_of
 from layerscope.errors import LayerscopeError
-from layerscope.read.build import digest
 
 _MOST_EARLIER_IDS = 500
 
@@ -20,8 +20,7 @@ _MOST_EARLIER_IDS = 500
 class History:
     def __init__(self, state: kept.State, roots: Sequence[Path]) -> None:
         self._state = state
-        # Several sets of served paths may share one state folder.
-        self._scope = digest(sorted(map(str, roots)))
+        self._scope = scope_of(roots)
 
     def ids(self) -> dict[str, list[str]]:
         """The files of every id that these paths ever had."""

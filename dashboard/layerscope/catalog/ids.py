@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 from layerscope.catalog.grouping import Plan
@@ -12,6 +12,8 @@ from layerscope.read.build import Built
 Files = Mapping[str, Collection[str]]
 """By the id that has named them."""
 Filters = dict[str, tuple[str, ...]]
+Succeeds = Callable[[Plan, Collection[str]], bool]
+"""Whether a study stands for these files, which are gone."""
 _NUMBERED = re.compile(r"(.+)-\d+$")
 _SHARD = re.compile(r"-\d{5}-of-\d{5}")
 _known_candidates: WeakKeyDictionary[Built, tuple[str, str, str]] = WeakKeyDictionary()
@@ -23,12 +25,13 @@ def assign(
     folder_name: str,
     earlier: Files,
     retired: Collection[str] = (),
+    succeeds: Succeeds | None = None,
 ) -> list[str]:
     """An id for each study: the shortest of its candidates that no other study wants as much.
 
-    `earlier` gives the files that each id has named. It passes only to files that are new, and
-    only once those are gone, so that no old link comes to show another study that it knew of.
-    For the same reason none gets a `retired` id.
+    `earlier` gives the files that each id has named. It passes only to files that are new, only
+    once those are gone, and only to a study that `succeeds` them, so that no old link shows
+    another study. For the same reason none gets a `retired` id.
     """
     candidates = [candidates_of(plan, built, folder_name) for plan, built in studies]
     ids = [""] * len(studies)
@@ -44,6 +47,7 @@ def assign(
         plan, holders = studies[index][0], set(earlier.get(name, ()))
         is_own = not holders or not holders.isdisjoint(plan.paths) or name == plan.settings.id
         is_heir = holders.isdisjoint(present) and known.isdisjoint(plan.paths)
+        is_heir = is_heir and not is_own and (not succeeds or succeeds(plan, holders))
         is_retired = name in retired and name != plan.settings.id
         return (is_own or is_heir) and name not in taken and not is_retired
 

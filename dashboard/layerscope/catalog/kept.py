@@ -27,17 +27,22 @@ EARLIER_IDS = "earlier-ids.json"
 EARLIER_READINGS = "earlier-readings.json"
 UPLOADS = "uploads.json"
 SENDERS = "upload-senders.json"
-VERSIONS = {CORRECTIONS: 2, EARLIER_IDS: 1, EARLIER_READINGS: 1, UPLOADS: 1, SENDERS: 1}
+PLACES = "places.json"
+VERSIONS = {CORRECTIONS: 2, EARLIER_IDS: 1, EARLIER_READINGS: 1, UPLOADS: 1, SENDERS: 1, PLACES: 1}
+UPLOAD_PATH = re.compile(r"[/\\]uploads[/\\]([0-9a-f]{32})$")
+_KEY = re.compile(r"[0-9a-f]{32}")
 _PATIENCE_S = 60
 
 
 @dataclass(frozen=True)
 class Sender:
-    """Who uploaded a file of this name, and when."""
+    """Who uploaded a file of this name, and when. It is kept once the upload is removed."""
 
     name: str
     by: str = ""
     at: float = 0
+    digest: str = ""
+    """Of its name and its content."""
 
 
 class State:
@@ -55,6 +60,7 @@ class State:
             about = (self.folder / name).stat()
             if stamp != (now := (about.st_ino, about.st_size, about.st_mtime_ns)):
                 entries = _parse(name, (self.folder / name).read_bytes())
+                entries = _with_uploads_in(self.folder, name, entries)
                 self._read[name] = (now, entries)
         except (FileNotFoundError, NotADirectoryError):
             return {}
@@ -115,7 +121,7 @@ class State:
         """In the order of their arrival."""
         found = []
         for key, name in self.entries(UPLOADS).items():
-            if self.folder and re.fullmatch(r"[0-9a-f]{32}", key):
+            if self.folder and _KEY.fullmatch(key):
                 try:
                     found.append(scan.source(str(self.folder / "uploads" / key), str(name), True))
                 except OSError:
@@ -126,7 +132,9 @@ class State:
         """By the upload's key. Uploads open without this record, so errors pass quietly."""
         with suppress(LayerscopeError, KeyError, TypeError, ValueError):
             return {
-                key: Sender(str(own["name"]), str(own["by"]), float(own["at"]))
+                key: Sender(
+                    str(own["name"]), str(own["by"]), float(own["at"]), own.get("digest", "")
+                )
                 for key, own in self.entries(SENDERS).items()
             }
         return {}
@@ -149,11 +157,22 @@ class State:
             (folder / "uploads" / by).replace(folder / "uploads" / key)
             del uploads[by]
 
-    def _key_for(self, path: Path, name: str, digest: str) -> str:
-        """That of an upload of the same name and content, or else one that is free."""
+    def _key_for(self, path: Path, name: str, by: str, digest: str) -> str:
+        """That of an upload of the same name and content, or else one that is free.
+
+        A removed upload of the same content or sender lends its key, so that its links return.
+        """
         for source in self.uploads():
             if source.name == name and filecmp.cmp(source.path, path, shallow=False):
                 return Path(source.path).name
+        removed = {
+            key: (sender.digest == digest, sender.at)
+            for key, sender in self.senders().items()
+            if sender.digest == digest or (by and (sender.name, sender.by) == (name, by))
+            if _KEY.fullmatch(key) and key not in self.entries(UPLOADS)
+        }
+        if removed:
+            return max(removed, key=removed.__getitem__)
         # A replaced upload keeps the key that its first content gave it.
         while digest[:32] in self.entries(UPLOADS):
             digest = hashlib.sha256(digest.encode()).hexdigest()
@@ -175,10 +194,10 @@ class State:
                 check(path)
                 with self.editing(UPLOADS) as uploads:
                     limits.check("files", len(uploads) + 1, "There are too many uploads")
-                    key = self._key_for(path, name, hashed.hexdigest())
+                    key = self._key_for(path, name, by, digest := hashed.hexdigest())
                     if key not in uploads:
                         with suppress(LayerscopeError), self.editing(SENDERS) as senders:
-                            senders[key] = asdict(Sender(name, by, time.time()))
+                            senders[key] = asdict(Sender(name, by, time.time(), digest))
                         path.replace(path.with_name(key))
                     uploads[key] = name
         return key
@@ -192,6 +211,30 @@ def _temporary(folder: Path) -> Iterator[Path]:
         yield Path(name)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def repathed(value: Any, new: Callable[[str], str]) -> Any:
+    """`new` is given every text in `value`, and must change only paths."""
+    if isinstance(value, dict):
+        return {new(key): repathed(own, new) for key, own in value.items()}
+    if isinstance(value, list):
+        return [repathed(own, new) for own in value]
+    return new(value) if isinstance(value, str) else value
+
+
+def _with_uploads_in(folder: Path, name: str, entries: dict[str, Any]) -> dict[str, Any]:
+    """The state folder may have moved, or go by another name in another process."""
+
+    def here(path: str) -> str:
+        found = "uploads" in path and UPLOAD_PATH.search(path)
+        return str(folder / "uploads" / found[1]) if found else path
+
+    if name != CORRECTIONS:
+        return dict(repathed(entries, here))
+    for record in entries.values():
+        if isinstance(record, dict) and "paths" in record:
+            record["paths"] = repathed(record["paths"], here)
+    return entries
 
 
 def _parse(name: str, data: bytes) -> dict[str, Any]:
