@@ -58,20 +58,6 @@ def test_a_removed_upload_does_not_leave_its_links_to_its_namesake(make):
         drawn(catalog, SPELLED)
 
 
-@pytest.mark.parametrize("is_seen_gone", [False, True])
-def test_a_link_does_not_pass_to_a_namesake_in_another_folder(folder, make, is_seen_gone):
-    write(folder, {"old/cka.csv": table()})
-    make().refresh()
-    shutil.rmtree(folder / "old")
-    if is_seen_gone:
-        make().refresh()
-    write(folder, {"new/cka.csv": table(1)})
-    for _ in range(2):
-        with pytest.raises(NotFoundError, match="new-cka"):
-            drawn(make(), SPELLED)
-        assert drawn(make(), "study=new-cka") == curve(1)
-
-
 @pytest.mark.parametrize("name", ["old/cka.csv", "old/cka.parquet"])
 def test_a_link_shows_a_file_that_is_written_anew_in_its_place(folder, make, name):
     write(folder, {"old/cka.csv": table()})

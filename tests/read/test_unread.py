@@ -69,7 +69,7 @@ def test_an_upload_with_no_axis_is_kept_until_it_is_corrected(make):
     assert make().refresh().uploads[upload.key].studies == ("odd",)
 
 
-def test_a_removed_uploads_id_passes_to_neither_a_new_upload_nor_its_neighbour(make, tmp_path):
+def test_a_removed_uploads_id_passes_to_a_new_upload_and_not_to_its_neighbour(make, tmp_path):
     def add(value):
         return catalog.add_upload("r.csv", io.BytesIO(b"layer,acc\n0,0.5\n1,%f\n" % value))
 
@@ -78,7 +78,7 @@ def test_a_removed_uploads_id_passes_to_neither_a_new_upload_nor_its_neighbour(m
     catalog.remove_upload(first.key)
     assert list(make().refresh().studies) == ["r-2"]
     assert [path.name for path in (tmp_path / "state/uploads").iterdir()] == [second.key]
-    assert add(0.3).studies == ("r-3",)
+    assert add(0.3).studies == ("r",)
     for key in (first.key, "../uploads.json"):
         with pytest.raises(NotFoundError):
             catalog.remove_upload(key)

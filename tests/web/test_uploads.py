@@ -74,14 +74,12 @@ def test_uploads_go_on_while_the_record_of_senders_is_damaged(client, tmp_path):
     ("first", "then", "series", "shown"),
     [
         ("ada", "grace", 2, None),
-        ("", "", 2, None),
+        ("", "", 2, curve(2)),
         ("ada", "ada", 2, curve(2)),
         ("", "", 1, curve(1)),
     ],
 )
-def test_a_removed_uploads_links_return_only_with_its_sender_or_its_content(
-    client, first, then, series, shown
-):
+def test_a_removed_uploads_links_do_not_pass_to_another_persons(client, first, then, series, shown):
     send(client, 0, first)
     client.post(send(client, 1, first)["replace"])
     remove_first(client)

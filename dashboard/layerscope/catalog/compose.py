@@ -20,6 +20,7 @@ from layerscope.catalog import (
     scan,
     sections,
     siblings,
+    uploads,
 )
 from layerscope.catalog.entries import Builder, Entry, Failure
 from layerscope.catalog.file_sheets import Loaded
@@ -171,8 +172,9 @@ class Composer:
         retired: Collection[str] = (),
     ) -> tuple[list[Entry], list[Failure]]:
         mend = partial(corrections.mended, records=records, builder=builder)
+        succeeds = partial(uploads.may_succeed, self._state.senders())
         entries, failures = builder.entries(
-            planned, self._folder_name, earlier, mend, retired, self._places.succeeds
+            planned, self._folder_name, earlier, mend, retired, succeeds
         )
         return [corrections.applied(entry, records, builder) for entry in entries], failures
 

@@ -157,22 +157,17 @@ class State:
             (folder / "uploads" / by).replace(folder / "uploads" / key)
             del uploads[by]
 
-    def _key_for(self, path: Path, name: str, by: str, digest: str) -> str:
+    def _key_for(self, path: Path, name: str, digest: str) -> str:
         """That of an upload of the same name and content, or else one that is free.
 
-        A removed upload of the same content or sender lends its key, so that its links return.
+        A removed upload of the same content lends its key, so that its links return.
         """
         for source in self.uploads():
             if source.name == name and filecmp.cmp(source.path, path, shallow=False):
                 return Path(source.path).name
-        removed = {
-            key: (sender.digest == digest, sender.at)
-            for key, sender in self.senders().items()
-            if sender.digest == digest or (by and (sender.name, sender.by) == (name, by))
-            if _KEY.fullmatch(key) and key not in self.entries(UPLOADS)
-        }
-        if removed:
-            return max(removed, key=removed.__getitem__)
+        for key, sender in self.senders().items():
+            if sender.digest == digest and _KEY.fullmatch(key) and key not in self.entries(UPLOADS):
+                return key
         # A replaced upload keeps the key that its first content gave it.
         while digest[:32] in self.entries(UPLOADS):
             digest = hashlib.sha256(digest.encode()).hexdigest()
@@ -194,7 +189,7 @@ class State:
                 check(path)
                 with self.editing(UPLOADS) as uploads:
                     limits.check("files", len(uploads) + 1, "There are too many uploads")
-                    key = self._key_for(path, name, by, digest := hashed.hexdigest())
+                    key = self._key_for(path, name, digest := hashed.hexdigest())
                     if key not in uploads:
                         with suppress(LayerscopeError), self.editing(SENDERS) as senders:
                             senders[key] = asdict(Sender(name, by, time.time(), digest))

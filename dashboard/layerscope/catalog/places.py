@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,12 +11,10 @@ from typing import Any
 
 from layerscope.catalog import kept, marks
 from layerscope.catalog.entries import Entry
-from layerscope.catalog.grouping import Plan
 from layerscope.catalog.marks import Mark
 from layerscope.catalog.scan import Source
 from layerscope.errors import LayerscopeError
 from layerscope.read.build import digest
-from layerscope.read.trackers.finding import lasting_path
 
 _MARKED_FILES = 3
 """Of each study."""
@@ -76,16 +74,3 @@ class Places:
         if place != known and (present or place.gone):
             with suppress(LayerscopeError), self._state.editing(kept.PLACES) as scopes:
                 scopes[self._scope] = asdict(place)
-
-    def succeeds(self, plan: Plan, gone: Collection[str]) -> bool:
-        """Whether the plan's files are the `gone` ones moved, or were written in their stead."""
-        if not plan.is_upload and not _folders(gone).isdisjoint(_folders(plan.paths)):
-            return True
-        known = self._known()
-        own = [mark for path in gone if (mark := known.present.get(path) or known.gone.get(path))]
-        found = sum(any(marks.fits(path, mark) for path in set(plan.paths)) for mark in own)
-        return 0 < len(own) <= 2 * found
-
-
-def _folders(paths: Iterable[str]) -> set[Path]:
-    return {Path(lasting_path(path)).parent for path in paths}

@@ -1,12 +1,13 @@
 """The list of uploads, and which earlier one each may replace."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from layerscope.catalog.entries import Entry
 from layerscope.catalog.file_sheets import Loaded
-from layerscope.catalog.kept import Sender
+from layerscope.catalog.grouping import Plan
+from layerscope.catalog.kept import UPLOAD_PATH, Sender
 from layerscope.catalog.snapshot import Upload
 
 
@@ -39,3 +40,14 @@ def _likeliest(upload: Upload, earlier: Sequence[Upload], columns: Mapping[str, 
         return bool(upload.by) and other.by == upload.by, fit, other.at
 
     return max(reversed(earlier), key=rank).key if earlier else ""
+
+
+def may_succeed(senders: Mapping[str, Sender], plan: Plan, gone: Collection[str]) -> bool:
+    """Not where the `gone` files and the plan's are known to be other people's uploads."""
+
+    def people(paths: Collection[str]) -> set[str]:
+        keys = (found[1] for path in paths if (found := UPLOAD_PATH.search(path)))
+        return {senders[key].by for key in keys if key in senders} - {""}
+
+    then, now = people(gone), people(plan.paths)
+    return not (then and now and then.isdisjoint(now))

@@ -90,7 +90,7 @@ class Suggester:
             return values, -len(own.symmetric_difference(other.dimensions))
 
         own = set(study.dimensions)
-        others = [s for s in self._alike[_kind(study, metric)][:_MOST_COMPARED] if s is not study]
+        others = [s for s in self._alike[_kind(study, metric)][:_MOST_COMPARED] if s.id != study.id]
         return None if meaning(metric) in _NAMELESS else max(others, key=likeness, default=None)
 
 
