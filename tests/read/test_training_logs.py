@@ -103,7 +103,9 @@ def test_a_baseline_above_the_first_layer_does_not_shift_the_curve(tmp_path):
 
 def test_results_that_no_layer_takes_are_named(tmp_path):
     study = only(tmp_path, {"r.log": log("Accuracy: {a}\nLayer {n}: time={b}")})
-    assert f"6 lines like “Accuracy: {at(0)}”" in study.flags[0]
+    assert (
+        f"6 are at no layer and are left out, the first being “Accuracy: {at(0)}”" in study.flags[0]
+    )
 
 
 @pytest.mark.parametrize("form", ["Layer {n}: acc={a}", "Layer {n}\nacc: {a}"])
@@ -183,3 +185,69 @@ def test_declared_lines_that_a_later_one_overwrites_are_listed_as_not_used(tmp_p
     lines = 'lines = ["Layer {layer}", "loss {loss}", "acc {acc}"]'
     snapshot = opened(tmp_path, declared({"r.txt": text}, lines))
     assert snapshot.recipes["r"].not_used == ("Line 2, 6, 10: no row of the table.",)
+
+
+BLOCK = "Layer {n}\nacc: {a}"
+
+
+def test_a_heading_above_each_layer_s_line_is_of_that_layer(tmp_path):
+    text = log(f"Model: gpt2\n{BLOCK}\n\nModel: bert\nLayer {{n}}\nacc: {{b}}\n")
+    assert read(tmp_path, text) == expect(["gpt2", "acc"], ["bert", "acc"])
+
+
+def test_models_of_other_depths_keep_their_last_layers(tmp_path):
+    depths = {"gpt2": 3, "bert": 4, "t5": 5}
+    text = "".join(
+        f"Model: {m}\n{log(BLOCK, 0, range(n))}Mean acc: 0.5\n" for m, n in depths.items()
+    )
+    assert read(tmp_path, text) == {(m, n, "acc"): at(n) for m in depths for n in range(depths[m])}
+
+
+def test_runs_with_other_titles_are_no_repeats_for_having_other_seeds(tmp_path):
+    names = ["gpt2", "bert"]
+    runs = (
+        f"seed: {k}\n== {own} ==\n{log('Layer {n}: acc={a}', k)}" for k, own in enumerate(names)
+    )
+    assert read(tmp_path, "".join(runs)) == expect(["gpt2", "0", "acc"], ["bert", "1", "acc"])
+
+
+def test_seeds_that_stopped_at_other_epochs_are_still_repeats(tmp_path):
+    files = {f"seed_{k}.log": f"Epoch {k + 5}\n{log(BLOCK, k)}" for k in range(2)}
+    assert points(only(tmp_path, files)) == expect(["0", "acc"], ["1", "acc"])
+
+
+@pytest.mark.parametrize(
+    "end", ["Removed layer 6\n", "Removed layer 6\nFailed\nSummary\nacc: 0.9\n"]
+)
+def test_a_last_layer_with_no_number_takes_no_other(tmp_path, end):
+    assert read(tmp_path, "acc: 0.99\n" + log("Removed layer {n}\nacc: {a}") + end) == expect(
+        ["acc"]
+    )
+
+
+def test_numbers_that_may_stand_above_their_layers_are_flagged(tmp_path):
+    flags = only(tmp_path, {"r.txt": log("acc: {a}\nlayer: {n}")}).flags
+    assert "some stand above the first, on line 2" in " ".join(flags)
+
+
+@pytest.mark.parametrize("odd", [0, 3, 5])
+def test_one_layer_may_have_other_words_around_it(tmp_path, odd):
+    assert read(tmp_path, log(BLOCK).replace(f"Layer {odd}", f"Frozen layer {odd}")) == expect(
+        ["acc"]
+    )
+
+
+def test_a_heading_that_is_not_understood_ends_the_layer_before(tmp_path):
+    study = only(tmp_path, {"r.log": log(BLOCK).replace("Layer 3", "Layer 3 (retried, once)")})
+    assert points(study) == expect(["acc"], layers=(0, 1, 2, 4, 5))
+    assert "not understood" in study.flags[0]
+
+
+def test_a_log_in_a_cell_does_not_take_the_place_of_its_table(tmp_path):
+    text = "layer,acc,log\n" + log('{n},{a},"start\nLayer {n}\nloss: {b}\nend"')
+    assert points(only(tmp_path, {"r.csv": text})) == expect(["acc"])
+
+
+def test_a_long_list_that_does_not_close_is_passed_over(tmp_path):
+    text = f"tokens: [{'50256, ' * 40}...]\n{log(BLOCK)}"
+    assert read(tmp_path, text) == expect(["acc"])

@@ -43,6 +43,7 @@ REFUSED_SUFFIXES = {
     **dict.fromkeys((".pkl", ".pickle", ".pt", ".pth", ".joblib"), _PICKLE),
     **dict.fromkeys((".xls", ".ods", ".h5", ".hdf5", ".mat", ".feather", ".rds"), _CONVERT),
 }
+_KINDS: dict[str, printed.Kind] = {".log": "log", ".out": "log", ".csv": "table", ".tsv": "table"}
 _LARGEST_LOG_MB = 20
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
@@ -58,7 +59,7 @@ def suffix(name: str) -> str:
 
 
 def is_log(name: str) -> bool:
-    return suffix(name) in (".log", ".out")
+    return _KINDS.get(suffix(name)) == "log"
 
 
 @dataclass(frozen=True)
@@ -190,9 +191,8 @@ def _read_text(file: File) -> list[Sheet]:
         return documents.read(data.decode(), limits, dialect)
     largest = (_LARGEST_LOG_MB if is_log(file.name) else 1) * MEGABYTE
     may_be_printed = dialect.lines or (len(data) < largest and not is_table)
-    if may_be_printed and (
-        sheets := printed.read(data.decode(), limits, dialect, is_log(file.name))
-    ):
+    kind = _KINDS.get(suffix(file.name), "text")
+    if may_be_printed and (sheets := printed.read(data.decode(), limits, dialect, kind)):
         return sheets
     return documents.expand_lists(delimited.read(data, limits, dialect), limits)
 

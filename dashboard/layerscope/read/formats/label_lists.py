@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from layerscope.errors import quoted
@@ -48,10 +49,12 @@ def in_sight(value: dict[str, Any], outer: Scope) -> list[Scope]:
 
 
 def _is_sweep(name: str, values: list[Any]) -> bool:
-    """A setting that was tuned for each layer does not climb."""
+    """A setting that was tuned for each layer does not climb, nor do best epochs in even steps."""
     are_numbers = len(values) > 2 and all(type(value) in (int, float) for value in values)
     is_setting = words.is_setting(name) and not words.is_by_layer(name)
-    return is_setting and are_numbers and values == sorted(set(values))
+    if not (is_setting and are_numbers and values == sorted(set(values))):
+        return False
+    return words.plain(name) not in words.TIME or len({b - a for a, b in pairwise(values)}) == 1
 
 
 def _is_over(sweep: str, key: str, is_nearest: bool) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from layerscope.read import paths, words
 from layerscope.read.formats import statements
@@ -13,6 +14,7 @@ from layerscope.read.sheet import free_name
 
 ASSIGNMENT = re.compile(r"([^=:,;\t|]{1,80}?)\s*[=:]\s*([^=:,;\t|]+)")
 _COUNTED = re.compile(r"([a-z]+) (\d+)", re.I)
+_FIRST_NAME = re.compile(r"(([^\W\d]\w*)(?: [^\W\d]\w*)?)")
 _FRAME = " \t#=*-:[]"
 
 
@@ -42,24 +44,21 @@ def conditions(lines: Mapping[int, str], found: Mapping[int, Line]) -> dict[int,
     for number, line in lines.items():
         if number in found:
             held[number] = state
-        elif len(line) < LONGEST and (stated := _conditions_in(line.strip(_FRAME))):
+        elif len(line) < LONGEST and (stated := _conditions_in(line)):
             state = state | {n: own for n, own in stated.items() if n in state or not held}
     own = {words.slug(name) for line in found.values() for name in line.record}
     return {n: {k: v for k, v in s.items() if words.slug(k) not in own} for n, s in held.items()}
 
 
 def _conditions_in(line: str) -> Record:
-    pair = ASSIGNMENT.fullmatch(line)
-    stated = statements.whole(line) or ({pair[1]: pair[2]} if pair else {})
-    return {name: own for name, own in stated.items() if _is_condition(name)}
-
-
-def _is_condition(name: str) -> bool:
-    is_named = statements.is_counter(name) or words.plain(name) in words.DIMENSIONS | {"bits"}
-    is_plural = words.plain(name).endswith(("epochs", "steps", "seeds", "folds", "heads"))
-    is_other = is_plural or words.usual_name(name) == "layer"
-    is_plain = re.fullmatch(r"\w+( \w+)?", name) and not is_other
-    return bool(is_plain) and (is_named or words.is_run_setting(name))
+    """A line of numbers that only counts its step is none."""
+    start = _FIRST_NAME.match(line := line.strip(_FRAME))
+    if not start or not any(map(statements.is_condition, filter(None, start.groups()))):
+        return {}
+    name, _, value = line.partition(":")
+    is_progress = words.plain(start[2]) in words.TIME and re.search(r"\d\.\d", line)
+    stated = {} if is_progress else statements.whole(line) or {name: value.strip()}
+    return {name: own for name, own in stated.items() if own and statements.is_condition(name)}
 
 
 def records(
@@ -79,10 +78,21 @@ def records(
     # What changes with each layer, as a tuned setting does, names no pass.
     if not layers[1:] or 2 * sum(len(own) > 1 for own in layers) < len(layers):
         return _by_heading(lines, found)
+    results = {key: {n: found[n] for n in own if n in found} for key, own in passes.items()}
+    made = {key: _by_heading(passes[key], own) for key, own in results.items()}
+    are_named = {"series" in own[0] for own in made.values()}
+    if len(are_named) > 1 and "series" in (whole := _by_heading(lines, found))[0]:
+        return whole  # `Mean`, after `Fold 3`, is no part of that fold.
+    titles = {key: _runs(passes[key], own)[0].heading for key, own in results.items()}
+    titles = {key: "" if _conditions_in(title) else title for key, title in titles.items()}
+    # `seed: 1` above `gpt2` and `seed: 2` above `bert` are no repeats of one thing.
+    only_count = all(statements.is_counter(n) and not words.usual_name(n) for n, _ in chain(*made))
+    differ = len({re.sub(r"[\d.]", "", title) for title in titles.values()} - {""}) > 1
+    is_titled = only_count and differ and True not in are_named
     return [
-        dict(stated) | record
-        for stated, own in passes.items()
-        for record in _by_heading(own, {n: found[n] for n in own if n in found})
+        dict(key) | ({"series": titles[key]} if is_titled else {}) | record
+        for key, own in made.items()
+        for record in own
     ]
 
 

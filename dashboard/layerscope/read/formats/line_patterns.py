@@ -57,7 +57,9 @@ def _rows(matches: Mapping[int, Match], last: int) -> tuple[dict[int, Record], s
         if is_unused and any(_has_fraction(matches[number][1]) for number in waiting):
             add_row(max(waiting))
         for kind in inner.get(heading, ()):
-            held.pop(kind, None)
+            # Headings that stand together may come in any order.
+            if kind in held and (held[kind] in used or _has_fraction(matches[held[kind]][1])):
+                del held[kind]
 
     for number, (kind, _) in matches.items():
         end(kind)

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import replace
+from typing import Literal
 
 from layerscope.config.limits import Limits
 from layerscope.errors import quoted
 from layerscope.read import numerals, paths, words
 from layerscope.read.formats import (
+    block_rows,
     cell_rows,
     layer_blocks,
     layer_lines,
@@ -17,20 +19,24 @@ from layerscope.read.formats import (
     printed_values,
     report_tables,
     statements,
+    unread_lines,
 )
 from layerscope.read.formats.layer_lines import Line
 from layerscope.read.formats.layer_runs import ASSIGNMENT
 from layerscope.read.formats.statements import LONGEST, Record
 from layerscope.read.sheet import Dialect, Sheet, cleaned
 
+Kind = Literal["log", "table", "text"]
+"""What its extension says. A log may be of a single layer, and a table's cells may hold lines."""
+_ROW = re.compile(r"[^\s:=,]++(?:[\s,;]++-?[\d.]++){2,}")
 _ANY_FORM = re.compile(r"[=:]|(?:layer|block)\w*[\s|│┃║]|(?:layer|block|l)[\s_#]*-?\d", re.I)
 _LONGEST_TITLE = 5
 _LONGEST_FRAME = 2
 """Lines around a table, where some are below it."""
 
 
-def read(text: str, limits: Limits, dialect: Dialect, is_log: bool) -> list[Sheet]:
-    """No sheets where the text has none of these forms. A log may be of a single layer."""
+def read(text: str, limits: Limits, dialect: Dialect, kind: Kind) -> list[Sheet]:
+    """No sheets where the text has none of these forms."""
     numbered = {
         number: cleaned(line).replace("\xa0", " ")
         for number, line in enumerate(text.splitlines(), 1)
@@ -40,11 +46,11 @@ def read(text: str, limits: Limits, dialect: Dialect, is_log: bool) -> list[Shee
     if not _ANY_FORM.search(text):
         return []
     tidied = {number: layer_lines.tidied(line) for number, line in numbered.items()}
-    by_layer, are_blocks = _by_layer(tidied, limits, fewest=1 if is_log else 2)
+    by_layer, are_blocks = _by_layer(tidied, limits, kind)
     readings = [by_layer or _stated(numbered, tidied, limits), _tabled(numbered, tidied, limits)]
     # Lines for fewer layers than a table has are an excerpt, such as the top ten. And what is
-    # printed under each layer along the way gives way to a closing table.
-    sheets = max(readings[::-1] if are_blocks else readings, key=_depth)
+    # printed under each layer along the way gives way to a wider table.
+    sheets = max(readings, key=_breadth if are_blocks else _depth)
     is_open = not text.endswith(("\n", "\r")) and _may_be_cut(list(tidied.values())[-2:])
     flag = f"Line {len(numbered)} has no line break, and its last number may be half written."
     return [replace(own.flagged(flag), ending="open") if is_open else own for own in sheets]
@@ -62,31 +68,40 @@ def _depth(sheets: list[Sheet]) -> int:
     return max(found, default=len(sheets))
 
 
-def _by_layer(tidied: dict[int, str], limits: Limits, fewest: int) -> tuple[list[Sheet], bool]:
+def _breadth(sheets: list[Sheet]) -> tuple[int, int]:
+    return _depth(sheets), sum(len(sheet.columns) for sheet in sheets)
+
+
+def _by_layer(tidied: dict[int, str], limits: Limits, kind: Kind) -> tuple[list[Sheet], bool]:
     """The sheets, and whether all their numbers stand below a line that names the layer.
 
     There, a layer's epochs or folds make a table apart from what is stated once for the layer.
     """
-    plain = {
-        n: statements.respelled(own) if len(own) < LONGEST else own for n, own in tidied.items()
-    }
+    plain = statements.respelled(tidied)
     inline = layer_lines.understood(plain)
-    rows, used = layer_blocks.read(plain, inline)
-    if len(found := dict(sorted((inline | rows).items()))) < fewest:
+    tables, used, doubts = block_rows.Tables(), set[int](), list[str]()
+    if kind != "table" and (headings := layer_blocks.headings(plain, kind == "log" and not inline)):
+        blocks, doubts = layer_blocks.divide(plain, headings, inline)
+        tables, used = block_rows.tables(blocks)
+        # `mean acc: 0.5` under each layer's table does not stand for that table.
+        if kind == "text" and sum(map(bool, map(_ROW.fullmatch, plain.values()))) > len(used):
+            tables = {}
+        used, doubts = (used | headings.keys(), doubts) if tables else (set(), [])
+    if inline:
+        tables[()] = dict(sorted((tables.get((), {}) | inline).items()))
+    if sum(map(len, tables.values())) < (1 if kind == "log" else 2):
         return [], False
-    rest = {n: line for n, line in tidied.items() if n not in found and n not in used}
-    tables = _by_counters(found, rows)
+    rest = {n: line for n, line in tidied.items() if n not in inline and n not in used}
     sheets = []
-    for counters, own in tables.items():
-        lines = dict(sorted((rest | dict.fromkeys(own, "")).items()))
-        leads = {line.lead for line in own.values()}
+    for place, keys in enumerate(sorted(tables, key=len)):
+        lines = dict(sorted((rest | dict.fromkeys(tables[keys], "")).items()))
+        leads = {line.lead for line in tables[keys].values()}
         caption = "" if len(leads) > 1 else min(leads)
-        part = "_".join(["by", *counters]) if counters != min(tables, key=len) else ""
-        sheets += [
-            replace(sheet, caption=caption, part="_".join(filter(None, (part, sheet.part))))
-            for sheet in _of_results(lines, own, limits)
-        ]
-    return [sheet.flagged(*_unlike_units(sheet)) for sheet in sheets], not inline
+        by = ["by", *map(words.slug, keys)] if place else []
+        for sheet in _of_results(lines, tables[keys], limits):
+            sheet = replace(sheet, caption=caption, part="_".join(filter(None, (*by, sheet.part))))
+            sheets.append(sheet.flagged(*doubts, *_unlike_units(sheet)))
+    return sheets, not inline
 
 
 def _unlike_units(sheet: Sheet) -> list[str]:
@@ -100,18 +115,6 @@ def _unlike_units(sheet: Sheet) -> list[str]:
         for name, units in named.items()
         if units[1:]
     ]
-
-
-def _by_counters(
-    found: dict[int, Line], of_blocks: dict[int, Line]
-) -> dict[tuple[str, ...], dict[int, Line]]:
-    """The fewest first."""
-    tables: dict[tuple[str, ...], dict[int, Line]] = {}
-    for number, line in found.items():
-        names = line.record.keys() - {"layer"} if number in of_blocks else ()
-        counters = map(words.slug, filter(statements.is_counter, names))
-        tables.setdefault(tuple(sorted(counters)), {})[number] = line
-    return dict(sorted(tables.items(), key=lambda table: len(table[0])))
 
 
 def _of_results(lines: dict[int, str], found: dict[int, Line], limits: Limits) -> list[Sheet]:
@@ -152,7 +155,7 @@ def _tabled(raw: dict[int, str], lines: dict[int, str], limits: Limits) -> list[
         return []
     sheets = _of_results(lines, found, limits)
     lost = [line for table in tables for line in table.misfits]
-    flags = [_unfitting(lost)] if lost else []
+    flags = [unread_lines.unfitting(lost)] if lost else []
     if any(line and number not in found for number, line in lines.items()):
         noun, verb = ("tables", "are") if starts[1:] else ("table", "is")
         flags.append(f"Only the {noun} from line {starts[0]} on {verb} read.")
@@ -173,13 +176,6 @@ def _is_whole_file(table: report_tables.Table, lines: dict[int, str]) -> bool:
     return len(rest) - len(table.misfits) <= (_LONGEST_FRAME if below else _LONGEST_TITLE)
 
 
-def _unfitting(lost: list[str]) -> str:
-    return (
-        f"Of the lines that name a layer, {len(lost):,} are not understood and are left "
-        f"out, the first being {quoted(lost[:1])}. Write them as the others are."
-    )
-
-
 def _sheets(
     records: list[Record], found: dict[int, Record], lines: dict[int, str], limits: Limits
 ) -> list[Sheet]:
@@ -187,7 +183,7 @@ def _sheets(
     rest = {number: line for number, line in lines.items() if number not in found}
     pairs = zip(records, found.values(), strict=False)
     own = list(found) if all(line.items() <= record.items() for record, line in pairs) else []
-    flags = _passed_over(list(filter(None, rest.values())))
+    flags = unread_lines.flags(list(filter(None, rest.values())), set().union(*records))
     listed = [{name: _listed(text) for name, text in record.items()} for record in records]
     sheets = [s.without(*cell_rows.passed_over(rest)) for s in nested.flatten(listed, limits)]
     return [replace(s, flags=flags, lines=own if len(own) == len(s) else None) for s in sheets]
@@ -195,24 +191,3 @@ def _sheets(
 
 def _listed(text: str) -> object:
     return printed_values.unpacked(text) if statements.LIST.fullmatch(text) else text
-
-
-def _passed_over(lines: list[str]) -> tuple[str, ...]:
-    flags = [_unfitting(lost)] if (lost := layer_lines.lost(lines)) else []
-    if recurring := _recurring_numbers(set(lines).difference(lost), lines):
-        flags.append(
-            f"{len(recurring):,} lines like {quoted(recurring[:1])} are at no layer, and are "
-            "left out. If they hold results, give a pattern for the “lines”."
-        )
-    flag = "Only the lines that give a layer and its numbers are read."
-    return tuple(flags or [flag] * bool(lines))
-
-
-def _recurring_numbers(left: set[str], lines: list[str]) -> list[str]:
-    """The commonest kind of line that names a metric and has other numbers each time."""
-    kinds: dict[str, list[str]] = {}
-    for line in (line for line in lines if line in left and len(line) < LONGEST):
-        if re.search(r"\d\.\d", line) and "%|" not in line:
-            kinds.setdefault(re.sub(r"[-\d.\s]+", " ", line), []).append(line)
-    varying = (own for kind, own in kinds.items() if len(set(own)) > 2 and words.is_metric(kind))
-    return max(varying, key=len, default=[])

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from layerscope.read import words
@@ -10,7 +11,7 @@ from layerscope.read.formats.printed_values import NUMPY
 
 Record = dict[str, str]
 LONGEST = 500
-_NUMBER = r"[-+−]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)%?"
+_NUMBER = r"[-+−]?(?:(?:\d++(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?|nan|inf)%?"
 LIST = re.compile(rf"\[{_NUMBER}(?:, {_NUMBER})+\]", re.I)
 VALUE = rf"{_NUMBER}(?: ?(?:±|\+/?-) ?{_NUMBER}| \[{_NUMBER}, {_NUMBER}\])?"
 _WORD = r"_*[^\W\d_][\w/@^-]*"
@@ -29,12 +30,11 @@ _TEXT = re.compile(
 _BOUND = re.compile(rf"[\s,;|]*({_WORD} ?[<>] ?{_NUMBER})(?![\w.])")
 _REMARK = re.compile(r" +\(([^()]*[a-z/%][^()]*)\)", re.I)
 MARK = re.compile(r"\s+[#*=█▇■]+(\s+<-.*)?$|\s+(<-|←).*")
-_SPELLINGS: tuple[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]], ...] = (
+_THOUSANDS = re.compile(r"(?:(?<==)|(?<=[:=] ))[1-9]\d{0,2}(?:,\d{3})+(?=(?:\.\d+)?(?:$|[ ;)]|, ))")
+_DECIMAL_COMMA = re.compile(r"[:=] ?-?0,\d")
+_MAY_BE_RESPELLED = re.compile(r"""[("']| is |\d,\d{3}|\d\.$""")
+_SPELLINGS = (
     (NUMPY, r"\1"),
-    (
-        re.compile(r"(?:(?<==)|(?<=[:=] ))[1-9]\d{0,2}(?:,\d{3})+(?=(?:\.\d+)?(?:$|[ ;)]|, ))"),
-        lambda found: found[0].replace(",", ""),
-    ),
     (re.compile(r"""(["'])([\w/@ .-]+)\1(?=:)"""), r"\2"),
     (re.compile(rf"(?<=[\d%]) \((?:±|\+/?-) ?({_NUMBER})\)"), r" ± \1"),
     (
@@ -58,15 +58,37 @@ class Pairs(NamedTuple):
         return self.record | ({"remark": "; ".join(self.remarks)} if self.remarks else {})
 
 
-def respelled(line: str) -> str:
+def respelled(lines: Mapping[int, str]) -> dict[int, str]:
     """Without `tensor(…)` or a key's quotes, and with spreads and thousands in one spelling."""
-    for expression, plain in _SPELLINGS:
-        line = expression.sub(plain, line)
-    return line
+    has_thousands = not any(map(_DECIMAL_COMMA.search, lines.values()))
+    plain = dict(lines)
+    for number, line in lines.items():
+        if len(line) < LONGEST and _MAY_BE_RESPELLED.search(line):
+            for expression, spelling in _SPELLINGS:
+                line = expression.sub(spelling, line)
+            if has_thousands:
+                line = _THOUSANDS.sub(lambda found: found[0].replace(",", ""), line)
+            plain[number] = line
+    return plain
 
 
+@lru_cache(maxsize=10_000)
 def is_counter(name: str) -> bool:
     return words.plain(name) in words.TIME or words.is_repeat(name) or bool(words.usual_name(name))
+
+
+def may_be_key(name: str) -> bool:
+    return is_counter(name) or words.is_run_setting(name) or name == "remark"
+
+
+@lru_cache(maxsize=10_000)
+def is_condition(name: str) -> bool:
+    """`Model`, `seed` or `alpha`, which may head results. `epochs` only counts."""
+    is_named = is_counter(name) or words.plain(name) in words.DIMENSIONS | {"bits"}
+    is_plural = words.plain(name).endswith(("epochs", "steps", "seeds", "folds", "heads"))
+    is_other = is_plural or words.usual_name(name) == "layer"
+    is_plain = re.fullmatch(r"\w+( \w+)?", name) and not is_other
+    return bool(is_plain) and (is_named or words.is_run_setting(name))
 
 
 def pairs(line: str, position: int = 0) -> Pairs:

@@ -26,6 +26,7 @@ _CIRCUMSTANCES = frozenset(
     | {"device", "devices", "gpu", "gpus", "cuda", "workers", "run", "commit", "git"}
 )
 _UNNAMED = re.compile(r"folder(_\d+)?")
+_RUN = re.compile(r"(seed|fold|run)[_=-]?\d", re.I)
 _SERIAL = re.compile(r"(?<=\d{6}-)[a-z0-9]{8}$|[0-9a-f]{8,}|[\d._ -]")
 
 
@@ -121,5 +122,14 @@ def with_conditions(from_paths: Columns, logs: Sequence[Mapping[str, str]]) -> C
         for name, values in from_paths.items()
         if not (words.is_repeat(name) or re.fullmatch(r"(folder|file)(_\d+)?", name))
     ]
-    stated = {words.usual_name(n) or words.slug(n): own for n, own in telling(logs, named).items()}
+    # Where each run stopped, or what it was called, is not what it tried.
+    tried = [
+        {
+            n: own
+            for n, own in log.items()
+            if words.plain(n) not in words.TIME and not _RUN.search(own)
+        }
+        for log in logs
+    ]
+    stated = {words.usual_name(n) or words.slug(n): own for n, own in telling(tried, named).items()}
     return from_paths | {name: own for name, own in stated.items() if name not in from_paths}

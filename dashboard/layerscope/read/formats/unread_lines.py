@@ -1,0 +1,44 @@
+"""What to say of the lines of a log that give no row."""
+
+import re
+from collections.abc import Collection
+
+from layerscope.errors import quoted
+from layerscope.read import words
+from layerscope.read.formats import layer_lines
+from layerscope.read.formats.statements import LONGEST
+
+_NAMED = re.compile(r"([^:=]{1,40})[:=] ?-?\d")
+
+
+def flags(lines: list[str], names: Collection[str]) -> tuple[str, ...]:
+    """`names` are those that the other lines state."""
+    found = [unfitting(lost)] if (lost := layer_lines.lost(lines)) else []
+    known = set(lost)
+    left = [line for line in lines if line not in known and len(line) < LONGEST]
+    metrics = set(filter(words.is_metric, names))
+    alike = [line for line in left if (own := _NAMED.match(line)) and own[1].strip() in metrics]
+    if results := alike or _recurring(left):
+        found.append(
+            f"Of the lines that look like results, {len(results):,} are at no layer and are left "
+            f"out, the first being {quoted(results[:1])}. Give patterns for the “lines”."
+        )
+    flag = "Only the lines that give a layer and its numbers are read."
+    return tuple(found or [flag] * bool(lines))
+
+
+def unfitting(lost: list[str]) -> str:
+    return (
+        f"Of the lines that name a layer, {len(lost):,} are not understood and are left "
+        f"out, the first being {quoted(lost[:1])}. Write them as the others are."
+    )
+
+
+def _recurring(lines: list[str]) -> list[str]:
+    """The commonest kind of line that names a metric and has other numbers each time."""
+    kinds: dict[str, list[str]] = {}
+    for line in lines:
+        if re.search(r"\d\.\d", line) and "%|" not in line:
+            kinds.setdefault(re.sub(r"[-\d.\s]+", " ", line), []).append(line)
+    varying = (own for kind, own in kinds.items() if len(set(own)) > 2 and words.is_metric(kind))
+    return max(varying, key=len, default=[])
