@@ -105,7 +105,7 @@ def _between(
             is_open = re.findall(r"-?\d+", line)[0] == layer
         elif record := _stated(line):
             between[-1].append(Said(number, title, record))
-        elif len(line) < _LONGEST_TITLE and not re.search(r"\d\.\d", line):
+        elif len(line) < _LONGEST_TITLE and not re.search(r"(?i)\d\.\d|warning", line):
             title = " ".join(paths.telling_words(line)[:4]) or title
     return between
 

@@ -86,9 +86,11 @@ def records(
     titles = {key: _runs(passes[key], own)[0].heading for key, own in results.items()}
     titles = {key: "" if _conditions_in(title) else title for key, title in titles.items()}
     # `seed: 1` above `gpt2` and `seed: 2` above `bert` are no repeats of one thing.
-    only_count = all(statements.is_counter(n) and not words.usual_name(n) for n, _ in chain(*made))
+    is_said = any(
+        words.usual_name(n) or words.plain(n) in words.DIMENSIONS for n, _ in chain(*made)
+    )
     differ = len({re.sub(r"[\d.]", "", title) for title in titles.values()} - {""}) > 1
-    is_titled = only_count and differ and True not in are_named
+    is_titled = differ and not is_said and True not in are_named
     return [
         dict(key) | ({"series": titles[key]} if is_titled else {}) | record
         for key, own in made.items()

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 from layerscope.errors import ReadError, quoted
-from layerscope.read import patterns
+from layerscope.read import numerals, patterns
 from layerscope.read.formats import cell_rows
-from layerscope.read.formats.statements import LONGEST, Record
+from layerscope.read.formats.statements import LONGEST, Record, is_condition
 from layerscope.read.sheet import Column, Dialect, Sheet
 
 Match = tuple[int, Record]
@@ -41,7 +41,7 @@ def read(lines: dict[int, str], declared: tuple[str, ...]) -> Sheet:
 def _rows(matches: Mapping[int, Match], last: int) -> tuple[dict[int, Record], set[int]]:
     """By line, and all the lines that went into them.
 
-    What stands under a heading ends with it, so a layer never takes the one before's `Accuracy`.
+    A number under a heading ends with it, so a layer never takes the one before's `Accuracy`.
     """
     inner = _inner_kinds(matches, last)
     rows, used, held = dict[int, Record](), set[int](), dict[int, int]()
@@ -51,15 +51,13 @@ def _rows(matches: Mapping[int, Match], last: int) -> tuple[dict[int, Record], s
         used.update(held.values())
 
     def end(heading: int) -> None:
-        waiting = [held[kind] for kind in inner.get(heading, ()) if kind in held]
+        kinds = [own for own in inner.get(heading, ()) if own in held]
+        numbers = [own for own in kinds if _is_measured(matches[held[own]][1])]
         # A block that lacks its last line keeps the numbers that it has.
-        is_unused = heading in held and held[heading] not in used
-        if is_unused and any(_has_fraction(matches[number][1]) for number in waiting):
-            add_row(max(waiting))
-        for kind in inner.get(heading, ()):
-            # Headings that stand together may come in any order.
-            if kind in held and (held[kind] in used or _has_fraction(matches[held[kind]][1])):
-                del held[kind]
+        if numbers and heading in held and held[heading] not in used:
+            add_row(max(held[own] for own in numbers))
+        for own in numbers:
+            del held[own]
 
     for number, (kind, _) in matches.items():
         end(kind)
@@ -72,8 +70,8 @@ def _rows(matches: Mapping[int, Match], last: int) -> tuple[dict[int, Record], s
     return rows, used
 
 
-def _has_fraction(record: Record) -> bool:
-    return any(re.search(r"\d\.\d", value) for value in record.values())
+def _is_measured(record: Record) -> bool:
+    return any(numerals.is_number(own) and not is_condition(n) for n, own in record.items())
 
 
 def _inner_kinds(matches: Mapping[int, Match], last: int) -> dict[int, list[int]]:

@@ -8,7 +8,7 @@ from layerscope.read import words
 from layerscope.read.formats import layer_lines
 from layerscope.read.formats.statements import LONGEST
 
-_NAMED = re.compile(r"([^:=]{1,40})[:=] ?-?\d")
+_NAMED = re.compile(r"([^:=]{1,40})[:=]\D{0,20}\d")
 
 
 def flags(lines: list[str], names: Collection[str]) -> tuple[str, ...]:

@@ -26,7 +26,7 @@ _CIRCUMSTANCES = frozenset(
     | {"device", "devices", "gpu", "gpus", "cuda", "workers", "run", "commit", "git"}
 )
 _UNNAMED = re.compile(r"folder(_\d+)?")
-_RUN = re.compile(r"(seed|fold|run)[_=-]?\d", re.I)
+_RUN = re.compile(r"(seed|fold|run)[_=-]?\d|/.*_\d+(\.\w+)?$", re.I)
 _SERIAL = re.compile(r"(?<=\d{6}-)[a-z0-9]{8}$|[0-9a-f]{8,}|[\d._ -]")
 
 
@@ -122,14 +122,11 @@ def with_conditions(from_paths: Columns, logs: Sequence[Mapping[str, str]]) -> C
         for name, values in from_paths.items()
         if not (words.is_repeat(name) or re.fullmatch(r"(folder|file)(_\d+)?", name))
     ]
-    # Where each run stopped, or what it was called, is not what it tried.
-    tried = [
-        {
-            n: own
-            for n, own in log.items()
-            if words.plain(n) not in words.TIME and not _RUN.search(own)
-        }
-        for log in logs
-    ]
+    tried = [{n: own for n, own in log.items() if _was_tried(n, own)} for log in logs]
     stated = {words.usual_name(n) or words.slug(n): own for n, own in telling(tried, named).items()}
     return from_paths | {name: own for name, own in stated.items() if name not in from_paths}
+
+
+def _was_tried(name: str, value: str) -> bool:
+    """Unlike a run's seed, where it stopped or where it was saved."""
+    return not (words.is_repeat(name) or words.plain(name) in words.TIME or _RUN.search(value))
