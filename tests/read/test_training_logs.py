@@ -227,7 +227,7 @@ def test_a_last_layer_with_no_number_takes_no_other(tmp_path, end):
 
 def test_numbers_that_may_stand_above_their_layers_are_flagged(tmp_path):
     flags = only(tmp_path, {"r.txt": log("acc: {a}\nlayer: {n}")}).flags
-    assert "some stand above the first, on line 2" in " ".join(flags)
+    assert "some stand above the first" in " ".join(flags)
 
 
 @pytest.mark.parametrize("odd", [0, 3, 5])
@@ -251,3 +251,21 @@ def test_a_log_in_a_cell_does_not_take_the_place_of_its_table(tmp_path):
 def test_a_long_list_that_does_not_close_is_passed_over(tmp_path):
     text = f"tokens: [{'50256, ' * 40}...]\n{log(BLOCK)}"
     assert read(tmp_path, text) == expect(["acc"])
+
+
+@pytest.mark.parametrize(
+    "top", ["Seed: {}\nEvaluating {}\n", "Loading model: {1}\nSeed: {0}\nExtracting\n"]
+)
+def test_models_that_are_only_mentioned_are_not_averaged_as_seeds(tmp_path, top):
+    models = ["pythia-70m", "pythia-410m"]
+    text = "".join(top.format(k, m) + log("Layer {n}: acc={a}", k) for k, m in enumerate(models))
+    assert read(tmp_path, text) == expect([models[0], "0", "acc"], [models[1], "1", "acc"])
+
+
+def test_a_layer_under_way_does_not_shift_those_that_are_finished(tmp_path):
+    assert read(tmp_path, log("acc: {a}\nFinished layer {n}") + "acc: 0.9\n") == expect(["acc"])
+
+
+def test_a_framed_heading_under_each_layer_names_its_series(tmp_path):
+    form = "Layer {n}\n== Dataset: sst2 ==\nacc: {a}\n== Dataset: mnli ==\nacc: {b}"
+    assert read(tmp_path, log(form)) == expect(["sst2", "acc"], ["mnli", "acc"])

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from layerscope.read import paths, words
+from layerscope.read import paths, value_names, words
 from layerscope.read.formats import layer_lines, statements
 from layerscope.read.formats.statements import LONGEST, MARK, Record
 
@@ -14,8 +14,10 @@ _HEADING = re.compile(
     r"(?: ?/ ?\d+| of \d+)?((?: [a-z]+){0,2})(?:[-=#*<\]:.! ]*|: +\d+%\|.*)",
     re.I,
 )
-_CLOSING = re.compile(r"\b(finished|done|completed?|saved|end)\b", re.I)
-_SUMMARY = re.compile(r"\W*(best|peak|optimal) layer|\W*(overall|summary|final results)\D*$", re.I)
+CLOSING = re.compile(r"\b(finished|done|completed?|saved|end)\b", re.I)
+_SUMMARY = re.compile(
+    r"\W*(best|peak|optimal) layer|\W*(overall|summary|final results|average|mean)\D*$", re.I
+)
 _EXCLAIMED = re.compile(r"(?<=\d) +[A-Z][A-Za-z ]*!+$")
 _LEAD = re.compile(r"\[?([^\W\d][\w .-]{0,30}?)[:\]] +")
 _AS_TOOLS_PRINT = {
@@ -77,14 +79,20 @@ def divide(
     )
     layers = [heading[2] for heading in headings.values()]
     stand_above = len(first & second) > len(last & second)
-    if stand_above and all(_CLOSING.search(own[0]) for own in headings.values()):
-        return list(map(Block, layers, between)), []
-    doubt = (
-        f"Each number is read as of the layer named above it, but some stand above the first, on "
-        f"line {min(headings)}. If the layer follows its numbers, give patterns for the “lines”."
-    )
+    if first & second and all(CLOSING.search(own[0]) for own in headings.values()):
+        # What follows the last is of a layer under way, or a summary.
+        return list(map(Block, layers, between)), [] if stand_above else [
+            _doubt("below", "below the last")
+        ]
     between = _without_next_headings(between, min(headings))
-    return list(map(Block, layers, between[1:])), [doubt] * stand_above
+    return list(map(Block, layers, between[1:])), [_doubt("above", "above the first")] * stand_above
+
+
+def _doubt(side: str, place: str) -> str:
+    return (
+        f"Each number is read as of the layer named {side} it, but some stand {place}. "
+        "If that is wrong, give patterns for the “lines”."
+    )
 
 
 def _between(
@@ -106,8 +114,14 @@ def _between(
         elif record := _stated(line):
             between[-1].append(Said(number, title, record))
         elif len(line) < _LONGEST_TITLE and not re.search(r"(?i)\d\.\d|warning", line):
-            title = " ".join(paths.telling_words(line)[:4]) or title
+            title = _title(line) or title
     return between
+
+
+def _title(line: str) -> str:
+    """The words that stay the same from layer to layer, as `gpt2` does and a count does not."""
+    telling = paths.telling_words(line)
+    return " ".join([w for w in words.words(line) if w in telling or value_names.kind_of([w])][:4])
 
 
 def _without_next_headings(between: list[list[Said]], start: int) -> list[list[Said]]:
@@ -132,7 +146,7 @@ def _stated(line: str) -> Record:
     """`Train: acc=0.7` gives "Train acc"."""
     for form, plain in _AS_TOOLS_PRINT.items():
         line = form.sub(plain, line)
-    line = _EXCLAIMED.sub("", MARK.sub("", line)).lstrip("-*• ")
+    line = _EXCLAIMED.sub("", MARK.sub("", line)).lstrip("-• ").strip("=#* ")
     lead = _LEAD.match(line)
     is_counted = lead and re.search(r" -?[\d.]+$", lead[1])
     if lead and not is_counted and (led := statements.whole(line[lead.end() :])):

@@ -7,15 +7,13 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from layerscope.read import paths, words
-from layerscope.read.formats import statements
+from layerscope.read.formats import log_conditions
 from layerscope.read.formats.layer_lines import Line
-from layerscope.read.formats.statements import LONGEST, Record
+from layerscope.read.formats.statements import FRAME, LONGEST, Record
 from layerscope.read.sheet import free_name
 
 ASSIGNMENT = re.compile(r"([^=:,;\t|]{1,80}?)\s*[=:]\s*([^=:,;\t|]+)")
 _COUNTED = re.compile(r"([a-z]+) (\d+)", re.I)
-_FIRST_NAME = re.compile(r"(([^\W\d]\w*)(?: [^\W\d]\w*)?)")
-_FRAME = " \t#=*-:[]"
 
 
 @dataclass
@@ -35,44 +33,17 @@ class _Run:
         return frozenset(self.names), "%" in first.get("value", "")
 
 
-def conditions(lines: Mapping[int, str], found: Mapping[int, Line]) -> dict[int, Record]:
-    """For each result, the last `Model: gpt2`, `Seed 1` or `bits = 8` of each kind above it.
-
-    A kind that first comes after a result may as well close a pass as open one, so does not count.
-    """
-    held, state = dict[int, Record](), Record()
-    for number, line in lines.items():
-        if number in found:
-            held[number] = state
-        elif len(line) < LONGEST and (stated := _conditions_in(line)):
-            state = state | {n: own for n, own in stated.items() if n in state or not held}
-    own = {words.slug(name) for line in found.values() for name in line.record}
-    return {n: {k: v for k, v in s.items() if words.slug(k) not in own} for n, s in held.items()}
-
-
-def _conditions_in(line: str) -> Record:
-    """A line of numbers that only counts its step is none."""
-    start = _FIRST_NAME.match(line := line.strip(_FRAME))
-    if not start or not any(map(statements.is_condition, filter(None, start.groups()))):
-        return {}
-    name, _, value = line.partition(":")
-    is_progress = words.plain(start[2]) in words.TIME and re.search(r"\d\.\d", line)
-    stated = {} if is_progress else statements.whole(line) or {name: value.strip()}
-    return {name: own for name, own in stated.items() if own and statements.is_condition(name)}
-
-
 def records(
-    lines: Mapping[int, str], held: Mapping[int, Record], found: Mapping[int, Line]
+    lines: Mapping[int, str], held: log_conditions.Held, found: Mapping[int, Line]
 ) -> list[Record]:
     """With those of the conditions `held` that change in the course of the log."""
-    values = Counter(name for name, _ in {pair for own in held.values() for pair in own.items()})
+    changing = log_conditions.changing(lines, found, held)
     passes: dict[tuple[tuple[str, str], ...], dict[int, str]] = {}
     above: dict[int, str] = {}
     for number, line in lines.items():
         above[number] = line
         if number in found:
-            own = tuple(pair for pair in held[number].items() if values[pair[0]] > 1)
-            passes.setdefault(own, {}).update(above)
+            passes.setdefault(tuple(changing[number].items()), {}).update(above)
             above = {}
     layers = [{found[n].record["layer"] for n in own if n in found} for own in passes.values()]
     # What changes with each layer, as a tuned setting does, names no pass.
@@ -84,12 +55,13 @@ def records(
     if len(are_named) > 1 and "series" in (whole := _by_heading(lines, found))[0]:
         return whole  # `Mean`, after `Fold 3`, is no part of that fold.
     titles = {key: _runs(passes[key], own)[0].heading for key, own in results.items()}
-    titles = {key: "" if _conditions_in(title) else title for key, title in titles.items()}
+    titles = {key: "" if log_conditions.in_line(title) else title for key, title in titles.items()}
     # `seed: 1` above `gpt2` and `seed: 2` above `bert` are no repeats of one thing.
     is_said = any(
         words.usual_name(n) or words.plain(n) in words.DIMENSIONS for n, _ in chain(*made)
     )
-    differ = len({re.sub(r"[\d.]", "", title) for title in titles.values()} - {""}) > 1
+    telling = {own for own in titles.values() if not any(map(words.is_repeat, words.words(own)))}
+    differ = len(telling - {""}) > 1
     is_titled = differ and not is_said and True not in are_named
     return [
         dict(key) | ({"series": titles[key]} if is_titled else {}) | record
@@ -145,7 +117,7 @@ def _runs(lines: Mapping[int, str], found: Mapping[int, Line]) -> list[_Run]:
                 under_way[kind] = run
             run.records[record["layer"]] = record
         elif any(map(str.isalnum, text)):
-            heading = re.sub(r"\s*\(.*", "", text[:LONGEST]).strip(_FRAME)
+            heading = re.sub(r"\s*\(.*", "", text[:LONGEST]).strip(FRAME)
             closing += [heading] * len(under_way)
             under_way = {}
     if _are_named_below(runs, closing):

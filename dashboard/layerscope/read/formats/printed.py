@@ -14,6 +14,7 @@ from layerscope.read.formats import (
     layer_lines,
     layer_runs,
     line_patterns,
+    log_conditions,
     module_lines,
     nested,
     printed_values,
@@ -120,7 +121,7 @@ def _unlike_units(sheet: Sheet) -> list[str]:
 def _of_results(lines: dict[int, str], found: dict[int, Line], limits: Limits) -> list[Sheet]:
     """With the conditions that hold throughout, which may tell this log from the next."""
     own = {number: line.record for number, line in found.items()}
-    held = layer_runs.conditions(lines, found)
+    held = log_conditions.stated(lines, found)
     records = layer_runs.records(lines, held, found)
     first, *others = held.values()
     fixed = {n: value for n, value in first.items() if all(own[n] == value for own in others)}

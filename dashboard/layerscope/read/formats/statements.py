@@ -11,6 +11,8 @@ from layerscope.read.formats.printed_values import NUMPY
 
 Record = dict[str, str]
 LONGEST = 500
+FRAME = " \t#=*-:[]"
+"""What stands around a heading."""
 _NUMBER = r"[-+−]?(?:(?:\d++(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?|nan|inf)%?"
 LIST = re.compile(rf"\[{_NUMBER}(?:, {_NUMBER})+\]", re.I)
 VALUE = rf"{_NUMBER}(?: ?(?:±|\+/?-) ?{_NUMBER}| \[{_NUMBER}, {_NUMBER}\])?"
