@@ -51,7 +51,7 @@ def _held(
 
 def _mentioned(line: str) -> Record:
     tokens = line.strip(FRAME + ".").split()
-    if len(tokens) > _MOST_WORDS or CLOSING.search(line):
+    if len(tokens) > _MOST_WORDS or CLOSING.search(line) or in_line(line):
         return {}
     names = (own.strip(",:.") for own in tokens if not re.search(r"(?i)seed|fold|/.*/|=", own))
     kinds = [(value_names.kind_of([name]), name) for name in names]
