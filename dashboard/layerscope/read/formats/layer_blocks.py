@@ -30,6 +30,7 @@ _AS_TOOLS_PRINT = {
     ),
 }
 _LONGEST_TITLE = 60
+_DEEPEST = 500
 _NEAR = 4
 """Lines, between a record's first and its layer."""
 
@@ -63,9 +64,10 @@ def headings(lines: Mapping[int, str], may_be_lone: bool) -> Headings:
     if not usual:
         return found if may_be_lone and len(found) == 1 else {}
     numbers, passes = {int(use[2]) for use in usual}, max(usual.values())
-    free = set(range(min(numbers) - 1, 2 * min(max(numbers), LONGEST) + 1)) - numbers
+    free = set(range(min(numbers) - 1, 2 * min(max(numbers), _DEEPEST) + 1)) - numbers
     kept = {use for use, count in uses.items() if count <= passes and int(use[2]) in free}
-    return {n: own for n, own in found.items() if own.group(1, 3, 2) in kept | usual.keys()}
+    kept.update(usual)
+    return {number: own for number, own in found.items() if own.group(1, 3, 2) in kept}
 
 
 def divide(
@@ -81,11 +83,11 @@ def divide(
     stand_above = len(first & second) > len(last & second)
     if first & second and all(CLOSING.search(own[0]) for own in headings.values()):
         # What follows the last is of a layer under way, or a summary.
-        return list(map(Block, layers, between)), [] if stand_above else [
-            _doubt("below", "below the last")
-        ]
-    between = _without_next_headings(between, min(headings))
-    return list(map(Block, layers, between[1:])), [_doubt("above", "above the first")] * stand_above
+        doubts = [] if stand_above else [_doubt("below", "below the last")]
+    else:
+        between = _without_next_headings(between, min(headings))[1:]
+        doubts = [_doubt("above", "above the first")] if stand_above else []
+    return list(map(Block, layers, between)), doubts
 
 
 def _doubt(side: str, place: str) -> str:

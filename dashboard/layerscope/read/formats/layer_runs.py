@@ -37,7 +37,8 @@ def records(
     lines: Mapping[int, str], held: log_conditions.Held, found: Mapping[int, Line]
 ) -> list[Record]:
     """With those of the conditions `held` that change in the course of the log."""
-    changing = log_conditions.changing(lines, found, held)
+    if not (changing := log_conditions.changing(lines, found, held)):
+        return _by_heading(lines, found)
     passes: dict[tuple[tuple[str, str], ...], dict[int, str]] = {}
     above: dict[int, str] = {}
     for number, line in lines.items():
@@ -47,7 +48,7 @@ def records(
             above = {}
     layers = [{found[n].record["layer"] for n in own if n in found} for own in passes.values()]
     # What changes with each layer, as a tuned setting does, names no pass.
-    if not layers[1:] or 2 * sum(len(own) > 1 for own in layers) < len(layers):
+    if 2 * sum(len(own) > 1 for own in layers) < len(layers):
         return _by_heading(lines, found)
     results = {key: {n: found[n] for n in own if n in found} for key, own in passes.items()}
     made = {key: _by_heading(passes[key], own) for key, own in results.items()}

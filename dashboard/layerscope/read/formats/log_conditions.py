@@ -21,10 +21,16 @@ def stated(lines: Mapping[int, str], found: Mapping[int, Line]) -> Held:
     return _held(lines, found, in_line)
 
 
+def fixed(held: Held) -> Record:
+    """Those that hold throughout."""
+    varying = _varying(held)
+    return {name: own for name, own in next(iter(held.values())).items() if name not in varying}
+
+
 def changing(lines: Mapping[int, str], found: Mapping[int, Line], held: Held) -> Held:
-    """Those of `held` that change. Beside them `Evaluating bert` counts, as it is no seed."""
+    """Empty unless some of `held` change. Then `Evaluating bert` counts too, as it is no seed."""
     if not (names := _varying(held)):
-        return {number: {} for number in held}
+        return {}
     mentioned = _held(lines, found, _mentioned)
     names += [name for name in _varying(mentioned) if name not in map(words.usual_name, names)]
     return {n: {name: (mentioned[n] | own)[name] for name in names} for n, own in held.items()}

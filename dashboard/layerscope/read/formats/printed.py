@@ -80,14 +80,7 @@ def _by_layer(tidied: dict[int, str], limits: Limits, kind: Kind) -> tuple[list[
     """
     plain = statements.respelled(tidied)
     inline = layer_lines.understood(plain)
-    tables, used, doubts = block_rows.Tables(), set[int](), list[str]()
-    if kind != "table" and (headings := layer_blocks.headings(plain, kind == "log" and not inline)):
-        blocks, doubts = layer_blocks.divide(plain, headings, inline)
-        tables, used = block_rows.tables(blocks)
-        # `mean acc: 0.5` under each layer's table does not stand for that table.
-        if kind == "text" and sum(map(bool, map(_ROW.fullmatch, plain.values()))) > len(used):
-            tables = {}
-        used, doubts = (used | headings.keys(), doubts) if tables else (set(), [])
+    tables, used, doubts = _in_blocks(plain, inline, kind)
     if inline:
         tables[()] = dict(sorted((tables.get((), {}) | inline).items()))
     if sum(map(len, tables.values())) < (1 if kind == "log" else 2):
@@ -103,6 +96,20 @@ def _by_layer(tidied: dict[int, str], limits: Limits, kind: Kind) -> tuple[list[
             sheet = replace(sheet, caption=caption, part="_".join(filter(None, (*by, sheet.part))))
             sheets.append(sheet.flagged(*doubts, *_unlike_units(sheet)))
     return sheets, not inline
+
+
+def _in_blocks(
+    lines: dict[int, str], inline: dict[int, Line], kind: Kind
+) -> tuple[block_rows.Tables, set[int], list[str]]:
+    """The tables, the lines that went into them, and any doubt."""
+    may_be_lone = kind == "log" and not inline
+    if kind == "table" or not (headings := layer_blocks.headings(lines, may_be_lone)):
+        return {}, set(), []
+    blocks, doubts = layer_blocks.divide(lines, headings, inline)
+    tables, used = block_rows.tables(blocks)
+    # `mean acc: 0.5` under each layer's table does not stand for that table.
+    are_means = kind == "text" and sum(map(bool, map(_ROW.fullmatch, lines.values()))) > len(used)
+    return (tables, used | headings.keys(), doubts) if tables and not are_means else ({}, set(), [])
 
 
 def _unlike_units(sheet: Sheet) -> list[str]:
@@ -123,11 +130,8 @@ def _of_results(lines: dict[int, str], found: dict[int, Line], limits: Limits) -
     own = {number: line.record for number, line in found.items()}
     held = log_conditions.stated(lines, found)
     records = layer_runs.records(lines, held, found)
-    first, *others = held.values()
-    fixed = {n: value for n, value in first.items() if all(own[n] == value for own in others)}
-    return [
-        replace(s, conditions=tuple(fixed.items())) for s in _sheets(records, own, lines, limits)
-    ]
+    fixed = tuple(log_conditions.fixed(held).items())
+    return [replace(sheet, conditions=fixed) for sheet in _sheets(records, own, lines, limits)]
 
 
 def _stated(numbered: dict[int, str], tidied: dict[int, str], limits: Limits) -> list[Sheet]:
