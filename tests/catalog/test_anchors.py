@@ -1,6 +1,7 @@
 """A correction stays with its files as their paths come to be read in other ways."""
 
 import shutil
+import tomllib
 
 import pytest
 
@@ -121,8 +122,20 @@ def test_a_run_that_can_no_longer_be_left_out_is_flagged(runs, make):
     catalog.correct("p", without={"folder": ["z"]})
     catalog.split("p", ["run_x/p.csv", "run_y/p.csv"])
     flags = {study.files: study.flags for study in catalog.snapshot().studies.values()}
-    assert "“folder = z” matches nothing" in flags.pop(("run_z/p.csv",))[0]
+    [flag] = flags.pop(("run_z/p.csv",))
+    assert flag.startswith("The correction of “z” is not applied")
     assert list(flags.values()) == [()]
+    text = catalog.corrections_toml()
+    assert "# The correction of “z” is not applied" in text
+    assert all(set(own.get("without", ())) <= {"folder"} for own in tomllib.loads(text)["study"])
+
+
+def test_a_correction_that_was_taken_back_is_not_missed(runs, make):
+    catalog = make()
+    catalog.correct("p", without={"folder": ["z"]})
+    catalog.correct("p", without={"folder": []})
+    catalog.split("p", ["run_x/p.csv", "run_y/p.csv"])
+    assert not any(study.flags for study in catalog.snapshot().studies.values())
 
 
 def test_a_link_to_a_run_that_is_left_out_draws_no_other(runs, make):

@@ -7,14 +7,14 @@ Paths are read by how they differ, so one more folder turns `x` into `run_x`, or
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from layerscope.catalog.grouping import Plan
-from layerscope.catalog.records import Records, Step, folded, steps_of
-from layerscope.errors import ReadError
+from layerscope.catalog.records import Records, Step, folded, merged, steps_of
+from layerscope.errors import ReadError, quoted
 from layerscope.read import declarations, paths, words
 from layerscope.read.build import from_paths
 
@@ -22,6 +22,18 @@ _BY_VALUE = ("labels", "without")
 _TABLES = (*_BY_VALUE, "roles", "names")
 _SAMPLED = 5
 """Values that a step does not name, by which its column is known again."""
+
+
+@dataclass(frozen=True)
+class Respelled(Step):
+    """A step as it applies now. It is never stored."""
+
+    unmet: Mapping[tuple[str, str], Any] = field(default_factory=dict)
+    """By table and column: the labels, or the values to leave out, that no column can express."""
+
+    @property
+    def remark(self) -> str:
+        return unmet([self])
 
 
 def anchored(step: Step, plan: Plan, earlier: Sequence[Step]) -> Step:
@@ -46,6 +58,21 @@ def respelled(steps: Sequence[Step], plan: Plan) -> tuple[Step, ...]:
     """In the columns and values that the plan's paths give now."""
     tree = any(step.places for step in steps) and _tree(plan, steps)
     return tuple(_respelled(step, tree) if tree else step for step in steps)
+
+
+def unmet(steps: Iterable[Step]) -> str:
+    """What to say of the values that the steps name but no longer reach."""
+    standing: dict[Any, Any] = {}
+    for step in steps:
+        standing = merged(standing, step.unmet if isinstance(step, Respelled) else {})
+    values = [
+        value
+        for (table, _), own in standing.items()
+        for value in own
+        if table == "without" or own[value]
+    ]
+    names = quoted(dict.fromkeys(values))
+    return names and f"The correction of {names} is not applied, as no column singles it out now."
 
 
 class _Found(NamedTuple):
@@ -134,6 +161,7 @@ def _spells(name: str, value: str) -> bool:
 
 def _respelled(step: Step, tree: _Tree) -> Step:
     change = dict(step.change)
+    lost: dict[tuple[str, str], Any] = {}
     for table in (table for table in _TABLES if change.get(table)):
         change[table] = {n: own for n, own in change[table].items() if n not in step.places}
     for name, places in step.places.items():
@@ -143,28 +171,27 @@ def _respelled(step: Step, tree: _Tree) -> Step:
         now = max(dict.fromkeys(votes), key=lambda own: (votes.count(own), own == then), default="")
         for table in (table for table in _TABLES if name in step.change.get(table, ())):
             stated = step.change[table][name]
+            lost[table, then] = ()
             if table in _BY_VALUE and stated:
-                stated, lost = _by_value(stated, found, now, len(tree.lineages))
-                # Under a name that no column has, they are flagged as matching nothing.
-                change[table] |= {f"{name} = {value}": own for value, own in lost.items()}
+                stated, lost[table, then] = _by_value(stated, found, now, len(tree.lineages))
                 if not stated and not (now and table == "without"):
                     continue
             change[table][name if now in ("", then) else now] = stated
-    return replace(step, change=change)
+    return replace(Respelled(**vars(step)), change=change, unmet=lost)
 
 
-def _by_value(
-    stated: Any, found: Mapping[str, _Found], column: str, count: int
-) -> tuple[Any, dict[str, Any]]:
+def _by_value(stated: Any, found: Mapping[str, _Found], column: str, count: int) -> tuple[Any, Any]:
     """Labels or values to leave out, in the column's values, and those that it cannot express."""
     is_labels = isinstance(stated, Mapping)
-    kept, lost = {}, {}
-    for value, label in (stated if is_labels else dict.fromkeys(map(str, stated), "")).items():
+    labels = stated if is_labels else dict.fromkeys(map(str, stated), "")
+    # An empty label takes back what an earlier step could not express.
+    kept, lost = {}, dict.fromkeys(labels if is_labels else (), "")
+    for value, label in labels.items():
         if value not in found:
             kept[value] = label
         elif column in found[value].values:
             kept |= dict.fromkeys(sorted(found[value].values[column]), label)
         # A label for all of a study's files tells none apart.
         elif found[value].files and (not is_labels or (label and len(found[value].files) < count)):
-            lost[value] = {value: label} if is_labels else [value]
-    return kept if is_labels else list(kept), lost
+            lost[value] = label
+    return (kept, lost) if is_labels else (list(kept), list(lost))

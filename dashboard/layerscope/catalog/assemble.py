@@ -192,7 +192,8 @@ def _unused(entry: Entry, siblings: Sequence[Entry], failed: Sequence[Failure]) 
         columns = {c.name: c for plan in plans for m in plan.members for c in m.unfolded.columns}
         unused = [(table, key) for table, key in unused if not look_up(columns, key)]
     corrected = [(t, key) for t, key in unused if key in getattr(entry.correction, t, ())]
-    names = quoted(dict.fromkeys(key for _, key in corrected))
+    # One that was taken back asks for nothing.
+    names = quoted(dict.fromkeys(k for t, k in corrected if getattr(entry.correction, t)[k]))
     stale = (
         f"Your correction of {names} matches nothing in the files now. Check it on the data page."
     )
@@ -200,7 +201,7 @@ def _unused(entry: Entry, siblings: Sequence[Entry], failed: Sequence[Failure]) 
     unused = [own for own in unused if own not in corrected and entry.plan.declared_in]
     # A table of depths may list models whose results have yet to arrive.
     some_depth_fits = len(entry.built.study.depths) > sum(table == "depths" for table, _ in unused)
-    return [stale] * bool(corrected) + [
+    return [stale] * bool(names) + [
         f"“{key}” under [study.{table}] matches nothing in the files. Check its spelling."
         for table, key in unused
         if table != "depths" or not some_depth_fits

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from layerscope.catalog import matching
-from layerscope.catalog.anchors import steps_for
+from layerscope.catalog.anchors import steps_for, unmet
 from layerscope.catalog.entries import Builder, Entry
 from layerscope.catalog.grouping import Plan
 from layerscope.catalog.records import Record, Records, Step, folded
@@ -35,6 +35,8 @@ def applied(entry: Entry, records: Records, builder: Builder) -> Entry:
     if not (steps := steps_for(entry.plan, records)):
         return entry
     entry = replace(entry, steps=steps)
+    if said := unmet(steps):
+        entry = entry.flagged(f"{said} Check it on the data page.")
     try:
         correction = settings_of(steps)
         return replace(entry, built=builder.build(entry.plan, correction), correction=correction)

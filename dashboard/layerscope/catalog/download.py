@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from layerscope.catalog import grouping
+from layerscope.catalog import anchors, grouping
 from layerscope.catalog.entries import Entry
 from layerscope.catalog.file_sheets import Loaded
 from layerscope.read import declarations, joining
@@ -23,6 +23,8 @@ def as_toml(entries: Iterable[Entry], loaded: Sequence[Loaded]) -> str:
         else:
             shares_table = sum(e.plan.settings is entry.plan.settings for e in listed) > 1
             text += _table(entry, every_file, shares_table)
+            if said := anchors.unmet(entry.steps):
+                text += f"# {' '.join(said.split())}\n"
     return text
 
 

@@ -81,7 +81,7 @@ def folded(steps: Iterable[Step]) -> dict[str, Any]:
     return {key: value for key, value in table.items() if value or key == "hidden"}
 
 
-def merged(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
+def merged(earlier: Mapping[Any, Any], later: Mapping[Any, Any]) -> dict[Any, Any]:
     """What `later` says comes last, in place of what `earlier` said of the same."""
     table = dict(earlier)
     for key, value in later.items():
