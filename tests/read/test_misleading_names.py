@@ -136,3 +136,41 @@ def test_markdown_with_escaped_bars_and_code(tmp_path, above):
     text = f"{above}| Layer | Max \\|x\\| | acc |\n|---|---|---|\n{rows}"
     expected = expect(["mlp", "max_\N{DIVIDES}x\N{DIVIDES}"], ["mlp", "acc"])
     assert points(only(tmp_path, {"r.txt": text})) == expected
+
+
+def test_seeds_under_another_header_are_offered_as_seeds(tmp_path):
+    tags = ["seed42_main", "seed43", "seed44"]
+    frame = pd.concat(table(n, seed_tag=tag) for n, tag in enumerate(tags))
+    snapshot = opened(tmp_path, {"r.csv": frame})
+    offered = [own.table for own in snapshot.recipes["r"].alternatives if own.flag]
+    assert offered == [{"roles": {"seed_tag": "seed"}}]
+
+
+def test_a_path_that_holds_the_layer_makes_no_series(tmp_path):
+    frame = table().assign(saved=[f"out/delta_layer_{layer:03}.pt" for layer in range(6)])
+    assert points(only(tmp_path, {"r.csv": frame})) == expect(("acc",))
+
+
+def test_a_sweep_over_depths_is_read_and_a_table_of_models_is_not(tmp_path):
+    sweep = pd.concat(table(n, model=name) for n, name in enumerate("ab"))
+    sweep = sweep.rename(columns={"layer": "n_layers"})
+    study = only(tmp_path / "sweep", {"r.csv": sweep})
+    assert study.axis == "n_layers" and points(study) == expect(("a", "acc"), ("b", "acc"))
+    assert not opened(tmp_path / "models", {"r.csv": sweep.assign(model=[*"abcdefghijkl"])}).studies
+
+
+def test_folds_within_seeds_are_folds_whatever_else_mentions_seeds(tmp_path):
+    def record(layer, seed):
+        folds = [at(layer, seed + fold) for fold in range(5)]
+        return {"layer": layer, "seed": seed, "spread_over_seeds": 0.5, "fold_accuracies": folds}
+
+    snapshot = opened(tmp_path, {"r.json": [record(n, s) for n in range(6) for s in (1, 2)]})
+    [study] = (own for own in snapshot.studies.values() if "fold_accuracies" in own.metrics)
+    assert study.repeats == ("seed", "fold")
+
+
+def test_a_split_of_a_made_column_does_not_pass_unsaid(tmp_path):
+    names = [f"layers.{layer}.expert{layer % 2}.w1" for layer in range(6)]
+    files = {"r.csv": pd.DataFrame({"module": names, "acc": curve()})}
+    study = only(tmp_path, declared(files, 'split = { component = "{expert}.{matrix}" }'))
+    assert "“component” is made from other columns, so is not split" in study.flags[0]

@@ -7,17 +7,18 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from layerscope.catalog.entries import Entry
 from layerscope.catalog.file_sheets import Loaded
 from layerscope.catalog.scan import Found, Source
 from layerscope.errors import quoted
-from layerscope.read import decode, words
+from layerscope.read import decode, modules, paths, words
 from layerscope.read.joining import Member
 
 _FOLDER = "/"
+_AT_NO_LAYER = "a table like the others, but at no layer"
 _STRAYED = "shaped otherwise, so in another study, which the data page can join to this one"
 
 
@@ -57,16 +58,22 @@ def _absent(
     yield from (_Absent(name, "taken for no results", is_other=True) for name in dismissed)
     used = {path for entry in entries for path in entry.plan.paths}
     by_path = (e for e in entries if any("layer" in part.path for part in e.built.recipe.parts[:1]))
-    headers = {own for entry in by_path if len(own := _header(entry.plan.members[0])) > 1}
+    headers = {_header(entry.plan.members[0]) for entry in by_path}
     for file in loaded:
         if file.source.path in used or file.source.is_upload:
             continue
         if file.error:
             yield _Absent(file.source.name, "empty or unreadable")
-        elif any(_header(member) in headers for member in file.members):
-            yield _Absent(file.source.name, "a table like the others, but at no layer")
+        elif any(_is_like(member, headers) for member in file.members):
+            yield _Absent(file.source.name, _AT_NO_LAYER)
         else:
             yield _Absent(file.source.name, "not a table like the others", is_other=True)
+
+
+def _is_like(member: Member, headers: Collection[tuple[str, ...]]) -> bool:
+    """One column says little, unless the file is named after a module, as `fc.json` is."""
+    header = _header(member)
+    return header in headers and (len(header) > 1 or modules.is_name(paths.stem(member.name)))
 
 
 def _header(member: Member) -> tuple[str, ...]:
@@ -135,7 +142,7 @@ class _Family:
         if _first_word(base) in self.first_words:
             return 2, nearness
         # Files named freely, as after models, may have a sibling of any name.
-        return int(len(self.first_words) > 1), nearness
+        return int(len(self.first_words) > 1 or file.why == _AT_NO_LAYER), nearness
 
 
 def _first_word(name: str) -> str:

@@ -130,6 +130,8 @@ def _detect(
         draft.used_keys |= {
             (table, key) for key in getattr(declared, table) if look_up(dict.fromkeys(names), key)
         }
+    for made in (c for c in draft.made_from if look_up(declared.split, c.name)):
+        flags.append(f"“{made.name}” is made from other columns, so is not split. Split those.")
     for name in (*(c.name for c in draft.columns if c.unlabelled), *settings.split):
         draft.stated("labels", name)
     draft.used_keys |= {("keys", place) for sheet in raw for place in sheet.dialect.keys}

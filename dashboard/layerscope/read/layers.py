@@ -26,17 +26,21 @@ SPELLED = re.compile(r"(\S+[./_](?:layers?|blocks?)[._]?)(\d+)(?:[./_](.+))?", r
 PENALTY = re.compile(r"(?<![^/_])l[012](?![^/_])", re.I)
 LP_NORM = re.compile(r"l[012](?!\d)", re.I)
 STAGED = re.compile(r"(?:\w+\.)*(?:layer|block|stage|conv)\d+[._]\d+(?:\..+)?", re.I)
+STAGE = re.compile(r"(?:conv|stage|layer|res)\d+_", re.I)
+"""As `conv3_block2` starts."""
 _MODULE = re.compile(r"(conv|fc|pool|relu|dense|linear|bn|encoder|decoder)[ _.]?(\d+)(_\d+)?", re.I)
 _COMPONENT_FIRST = re.compile(rf"({_COMPONENT})[ _.-]?(\d+)", re.I)
 _COMPONENT_LAST = re.compile(rf"(\d+)[ _.-]({_COMPONENT}|pre|mid|post)", re.I)
 _NUMBER_FIRST = re.compile(
-    r"(\d+)\.((?:(?:self_)?attn|attention|mlp|ffn|[a-z]+_proj|[a-z_]+_layernorm)(?:\.[\w.]+)?)"
+    r"(\d+)\.((?:(?:self_)?attn|attention|mlp|ffn|[a-z]+_proj|[a-z_]+_layernorm)(?:\.[\w.]+)?"
+    r"|weight|bias)"
 )
 _STEP = re.compile(r"(\d+) ?(?:->|→) ?(\d+)")
 # The last digit of `mm3_mlp_fc2` numbers a part of the block.
 _ONE_NUMBER = re.compile(r"(\D*?)[ _.-]?(\d+)(\D*|_\D+_[a-z]{2,}\d)")
 _FIRST = re.compile(
-    r"(?:^|_)(?:emb|embeds?|embeddings?|wte|wpe|stem)(?:_|$)|^(?:layer_?)?(?:input|embed)$"
+    r"(?:^|_)(?:embd?|embed(?:s|der|dings?)?|wte|wpe|stem|(?:ln|norm)_pre)(?:_|$)"
+    r"|^(?:(?:layer_?)?(?:input|embed)|input_layer)$"
     r"|^(?:cnn|front_?end|feature_(?:extractor|encoder|projection))$"
 )
 _NORM = re.compile(r"(?:^|(?<!grad)(?<!param)_)(?:norm|ln_f|ln_final|layernorm|final_post)(?:_|$)")
@@ -126,7 +130,7 @@ def _named(text: str) -> Label:
     if _LAST.search(spelled):
         return Label("last")
     if _FIRST.search(spelled):
-        return Label("first")
+        return Label("norm" if re.search(r"^final_|_after$", spelled) else "first")
     is_after_last = re.search(r"\+ ?(ln|(layer)?norm)$", text, re.I)
     if is_after_last or (_NORM.search(spelled) and not re.search(r"\d", text)):
         return Label("norm")

@@ -10,11 +10,14 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from layerscope.read import numerals, words
-from layerscope.read.layers import PENALTY, SPELLED, STAGED, WORD, Label, is_module, parse
+from layerscope.read import modules, numerals, words
+from layerscope.read.layers import PENALTY, SPELLED, STAGE, WORD, Label, is_module, parse
 from layerscope.read.sheet import Array, Column, code_type
 
 _TOP = re.compile(r"(?:module\.|model\.)?(?:(?:pre_)?classifier|fc|head|avgpool)(?![a-z])", re.I)
+_WRAPPERS = re.compile(r"\b(module|_orig_mod|base_model\.model|_\w+_wrapped_module)\.")
+_INNER = re.compile(r"(?:(blocks|layers|resnets|attentions)\.|conv)?(\d+|[a-h])(?:[./_](.+))?")
+_MOST_STAGED = 8
 _MOST_STAGES = 5
 _DEEPEST = 200
 ENDS = ("first", "norm", "last")
@@ -36,6 +39,11 @@ class Axis:
         return self.order != "number"
 
     @property
+    def is_one_stack(self) -> bool:
+        is_told = any(extra.name == "stack" for extra in self.extras)
+        return not (self.by_order or is_told or self.unplaced)
+
+    @property
     def unplaced(self) -> list[int]:
         lost = ("none",) if self.by_order else ("none", "named")
         return [code for code, label in enumerate(self.labels) if label.place in lost]
@@ -44,14 +52,15 @@ class Axis:
 def split(column: Column, order: str = "") -> Axis:
     """`order` is "number", "name" or "file". Without it the labels choose between the first two."""
     codes, texts = column.coded
-    labels = _strays_as_names(_stacks_as_components(_without_penalties(texts)))
+    labels = _strays_as_names(_stacks_as_components(_counted_from_0(texts)))
+    labels = labels if order == "number" else _stages_as_stacks(labels, texts)
     labels = _nines_as_last(labels) if words.may_be_layer(column.name) else labels
     # In a ResNet, `conv1` comes before `layer1`.
     has_stem = any(map(is_module, texts)) and any(x.certain and not x.stack for x in labels)
     labels = [Label("last") if _TOP.fullmatch(t) else x for t, x in zip(texts, labels, strict=True)]
     numbered = [label for label in labels if label.place == "numbered"]
     named = [label for label in labels if label.place == "named"]
-    stacks = {label.stack.lower() for label in numbered} - {""}
+    stacks = {_WRAPPERS.sub("", label.stack.lower()) for label in numbered} - {""}
     by_order = (
         (len(stacks) > 1 and not _take_turns(numbered))
         or 2 * len(named) > len(numbered)
@@ -61,6 +70,7 @@ def split(column: Column, order: str = "") -> Axis:
     components = {label.component for label in numbered}
     order = order or ("name" if by_order else "number")
     by_order = order != "number"
+    labels = labels if by_order else _modules_as_ends(labels, texts)
     if order == "file" or (by_order and (named or len(components) < 2)):
         return Axis(Column(column.name, codes, texts), tuple(labels), order, ())
 
@@ -95,9 +105,73 @@ def _without_penalties(texts: Sequence[str]) -> list[Label]:
     return [Label("none") if text in unplaced else parse(text) for text in texts]
 
 
+def _counted_from_0(texts: Sequence[str]) -> list[Label]:
+    """Keras calls its layers `dense`, `dense_1` and so on."""
+    labels = _without_penalties(texts)
+    for index, text in enumerate(texts):
+        second = re.sub(r"(?=/(kernel|bias|w|b)(:0)?$)|$", "_1", text, count=1)
+        if labels[index].place == "named" and modules.is_name(text) and second in texts:
+            labels[index] = replace(labels[texts.index(second)], number=0)
+    return labels
+
+
+def _stages_as_stacks(labels: list[Label], texts: Sequence[str]) -> list[Label]:
+    """`layers.2.blocks.5` is a block of its own, where `block.2.layer.1` is a part of one."""
+    inner = {
+        index: found
+        for index, label in enumerate(labels)
+        if label.place == "numbered" and (found := _INNER.fullmatch(label.component))
+        if not found[2].isalpha() or (found[0] in texts[index] and modules.is_name(texts[index]))
+    }
+    blocks: dict[str, dict[float, set[int]]] = {}
+    for index, found in inner.items():
+        stages = blocks.setdefault(labels[index].stack, {})
+        stages.setdefault(labels[index].number, set()).add(_counter(found[2]))
+    worded = {labels[index].stack for index, found in inner.items() if found[1]}
+    staged = {stack for stack, own in blocks.items() if stack in worded or _are_stages(own)}
+    relabelled = list(labels)
+    for index, label in enumerate(labels):
+        if label.stack in staged and (found := inner.get(index)) and found[2].isdecimal():
+            stack = texts[index].removesuffix(label.component[found.start(2) :])
+            relabelled[index] = Label(
+                "numbered", int(found[2]), stack, found[3] or "", label.head, True
+            )
+        elif label.stack in staged and label.place == "numbered":
+            relabelled[index] = Label("named", certain=True)
+    return relabelled
+
+
+def _counter(text: str) -> int:
+    return ord(text) - ord("a") if text.isalpha() else int(text)
+
+
+def _are_stages(blocks: dict[float, set[int]]) -> bool:
+    """Stages are few and of unlike lengths. The parts of a block are the same in each."""
+    are_counted = all(min(own) < 2 and max(own) - min(own) < len(own) for own in blocks.values())
+    return are_counted and len(blocks) <= _MOST_STAGED and len(set(map(len, blocks.values()))) > 1
+
+
+def _modules_as_ends(labels: list[Label], texts: Sequence[str]) -> list[Label]:
+    """Beside one stack, `cls_token` and `output.weight` lie at its ends."""
+    if all(label.place != "named" for label in labels):
+        return labels
+    numbered = (index for index, label in enumerate(labels) if label.place == "numbered")
+    body = [index for index in numbered if labels[index].certain or modules.is_name(texts[index])]
+    placed = list(labels)
+    for index, text in enumerate(texts if body else ()):
+        if labels[index].place == "named":
+            side = modules.side_of(text)
+            is_told = side == "named" and modules.is_name(text) and not modules.is_sorted(texts)
+            if is_told and not body[0] < index < body[-1]:
+                side = "first" if index < body[0] else "last"
+            placed[index] = Label(side)
+    return placed
+
+
 def _take_turns(numbered: list[Label]) -> bool:
     """Whether the paths of several stacks are shuffled, so that their order shows no depth."""
     stacks = [x.stack for x in numbered if x.stack.endswith((".h.", "layers.", "blocks."))]
+    stacks = [re.sub(r"\.\d+\.", ".", stack) for stack in stacks]  # Stages have an order.
     return len(list(groupby(stacks))) > 2 * len(set(stacks))
 
 
@@ -127,7 +201,7 @@ def _stacks_as_components(labels: list[Label]) -> list[Label]:
     names = {
         stack: re.fullmatch(rf"([^.]+?)[_ /](?:{WORD})[_ -]?", stack, re.I) for stack in numbers
     }
-    found = {stack: name[1] for stack, name in names.items() if name}
+    found = {s: name[1] for s, name in names.items() if name and not STAGE.match(s)}
     are_metrics = all(map(words.is_metric, found.values()))
     # Stacks that follow one another are few, and each counts from the start without gaps.
     are_variants = any(max(own) > len(own) for own in numbers.values()) or len(names) > _MOST_STAGES
@@ -174,8 +248,8 @@ def positions(axis: Axis, model: Column | None) -> tuple[Array, Column | None]:
             own = _as_listed(pairs[owners == owner]) if axis.by_order else own
             labels = [axis.labels[code] for code in distinct[own] % len(stems)]
             texts = [stems[code] for code in distinct[own] % len(stems)]
-            by_name = _in_order(labels, texts) if axis.order == "name" else np.arange(len(own))
-            places[own] = by_name if axis.by_order else _around_numbers(labels)
+            own = own[modules.in_order(labels, texts)] if axis.order == "name" else own
+            places[own] = np.arange(len(own)) if axis.by_order else _around_numbers(labels)
         placed = places[pairs]
     shown = stems if axis.by_order else names
     return placed, Column.of_codes("label", codes, shown) if any(shown) else None
@@ -195,29 +269,6 @@ def _as_listed(codes: Array) -> Array:
         at = after if 0 < after - before <= reach else len(order)
         order[at:at] = steps[run].tolist()
     return np.array(order)
-
-
-def _in_order(labels: Sequence[Label], texts: Sequence[str]) -> Array:
-    """File order, except that the numbers of one stack ascend: sorted keys put 10 before 2."""
-    order = list(range(len(labels)))
-    for stack in {label.stack for label in labels if label.place == "numbered"}:
-        slots = [i for i, x in enumerate(labels) if x.place == "numbered" and x.stack == stack]
-        for slot, index in zip(slots, sorted(slots, key=lambda i: labels[i].number), strict=True):
-            order[slot] = index
-    staged = [i for i, text in enumerate(texts) if STAGED.fullmatch(text)]
-    stages = [words.natural(texts[i])[:4] for i in staged]
-    one_stack = len({stage[0] for stage in stages}) == 1
-    if one_stack and stages != sorted(stages):
-        # The rows were sorted by a score. What is in no stage is the stem, or else the head.
-        order.sort(key=lambda i: (i in staged, words.natural(texts[i])))
-    if order != sorted(order):
-        order.sort(key=lambda i: bool(_TOP.match(texts[i])))
-    # `avgpool` stays before `classifier.0`, where only the head comes after it.
-    body = [n for n, i in enumerate(order) if labels[i].place == "numbered"]
-    end = max((n for n in body if not _TOP.match(texts[order[n]])), default=len(order))
-    head = set(order[end + 1 :]) if any(n > end for n in body) else set()
-    order.sort(key=lambda i: 3 if i in head else {"first": 0, "last": 2}.get(labels[i].place, 1))
-    return np.argsort(order)
 
 
 def _around_numbers(labels: Sequence[Label]) -> Array:

@@ -2,10 +2,13 @@
 
 import math
 import re
+from dataclasses import replace
+
+import numpy as np
 
 from layerscope.errors import ReadError, quoted
 from layerscope.read import labelling, layers, numerals, placing, words
-from layerscope.read.detect.draft import Draft
+from layerscope.read.detect.draft import Draft, Reshape
 from layerscope.read.sheet import Column
 
 _MOST_SERIES = 1000
@@ -34,15 +37,52 @@ def renumbered(draft: Draft) -> None:
         reached = max(reached, numerals.parse([label]).values[0] if label else place)
 
 
+def _model(draft: Draft) -> Column | None:
+    return next((c for c in draft.columns if draft.usual(c) == "model"), None)
+
+
+def _one_stack_each(draft: Draft) -> bool:
+    """`transformer.h.3` of one model and `model.layers.3` of another are both layer 3."""
+    model, (column,) = _model(draft), draft.having("axis")
+    if not (model and model.distinct[1:]):
+        return False
+    rows = (np.flatnonzero(model.coded[0] == code) for code in range(len(model.distinct)))
+    return all(placing.split(column.take(own)).is_one_stack for own in rows)
+
+
+def _order_flag(draft: Draft, column: Column) -> str:
+    model = _model(draft)
+    listed, guessed = (
+        placing.positions(replace(draft.axis, order=order), model)[0] for order in ("file", "name")
+    )
+    fact = f"The labels in “{column.name}” have no single numbering"
+    if (listed == guessed).all():
+        draft.flag(flag := f"{fact}, so each is placed by its order in the file, from 0.")
+    else:
+        flag = f"{fact}, and their order is guessed from their names, against that of the file."
+        draft.offer_change("Keep the order of the file", {"order": "file"}, flag)
+    return flag
+
+
+def numbering_of_series(draft: Draft) -> None:
+    """Whether there is one stack or several shows only once the series are known."""
+    axis, (column,) = draft.axis, draft.having("axis")
+    if draft.settings.order or column.is_numeric:
+        return
+    if not axis.by_order:
+        has_stack = any(x.certain and x.stack for x in map(layers.parse, column.distinct))
+        if has_stack and not draft.completes() and draft.completes(column):
+            flag = f"The numbers in “{column.name}” start again, so its labels are placed in order."
+            raise Reshape(flag, order="name")
+    elif _one_stack_each(draft):
+        raise Reshape("", order="number")
+
+
 def rest_of_labels(draft: Draft) -> None:
     """`mlp` in `blocks.3.mlp` and the 6 in `L9H6` tell series apart."""
     column = draft.having("axis")[0]
     if draft.axis.by_order and not draft.settings.order:
-        flag = (
-            f"The labels in “{column.name}” have no single numbering, so each is placed by its "
-            "order in the file, from 0, or by its name where that order is shuffled."
-        )
-        draft.flag(flag)
+        flag = _order_flag(draft, column)
         if sum(label.place == "numbered" for label in draft.axis.labels) > 1:
             text = "Place the labels by their numbers, and leave out those that have none"
             draft.offer_change(text, {"order": "number"}, flag)
@@ -60,6 +100,8 @@ def rest_of_labels(draft: Draft) -> None:
         text = "Leave out the rows that are of several layers"
         draft.offer_change(text, {"without": {column.name: several}}, flag)
     extras = [(extra, column) for extra in draft.axis.extras]
+    if any(extra.name == "stack" for extra, _ in extras) and _one_stack_each(draft):
+        extras = [own for own in extras if own[0].name != "stack"]
     stated = draft.having("attribute")
     for other in (c for c in [*draft.free(), *stated] if _spells_out_layer(draft, c)):
         parts = placing.split(other).extras
@@ -83,6 +125,8 @@ def rest_of_labels(draft: Draft) -> None:
         is_own = is_own or (source is not column and bool(added.distinct[1:]))
         if is_own and draft.determines([draft.axis.stems], added) and extra.name != "head":
             draft.give(added, "attribute", "each layer has its own")
+        elif source is not column and not added.distinct[1:]:
+            draft.give(added, "attribute", "it is the same throughout")
         elif selector := _selector_spelled(draft, added):
             draft.give(added, "attribute", f"it spells out “{selector.name}”")
         elif is_id and extra.name != "head" and draft.is_local(added):

@@ -7,7 +7,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from layerscope.errors import quoted
-from layerscope.read import layers, numerals, paths, patterns, placing, reshape, value_names, words
+from layerscope.read import (
+    layers,
+    modules,
+    numerals,
+    paths,
+    patterns,
+    placing,
+    reshape,
+    value_names,
+    words,
+)
 from layerscope.read.declarations import Settings, look_up
 from layerscope.read.recipe import Alternative
 from layerscope.read.sheet import Column, Sheet, Unfold, with_distinct_names
@@ -139,6 +149,8 @@ def _candidates(sheet: Sheet, declared: Settings) -> Iterator[Candidate]:
             yield Candidate(80, Unfold(("columns",), headers, counter="index" if is_matrix else ""))
         elif not all(re.match(r"(?i)l[012]_", name) for name in labels):
             yield Candidate(80, unfold(layer, headers))
+    if not rows and (network := _network(names)):
+        yield Candidate(81, unfold(layer, _whole(network)))
     if headers := _metric_and_path(names):
         yield Candidate(
             82 if len({own[-1] for own in headers.values()}) > 1 else 75, unfold(layer, headers)
@@ -164,6 +176,13 @@ def _candidates(sheet: Sheet, declared: Settings) -> Iterator[Candidate]:
     are_series = found and not any(words.is_metric(own[0]) for own in found.headers.values())
     if found and are_series and len(found.headers) > 3 and _is_crossed(found.headers):
         yield Candidate(30, found, "{series}_{metric}")
+
+
+def _network(names: Sequence[str]) -> list[str]:
+    """Headers that name modules, unless all are as plain as `layer3_bias` and `embed`."""
+    found = modules.network_in(names)
+    are_plain = all("." not in n and (words.mentions_layer(n) or layers.is_end(n)) for n in found)
+    return [] if are_plain and not placing.split(Column.of_values("", found)).by_order else found
 
 
 def _is_bare_square(sheet: Sheet, headers: Headers) -> bool:
@@ -253,11 +272,11 @@ def _metric_and_path(names: Sequence[str]) -> Headers:
     found: Headers = {}
     for name in names:
         parts = name.split("/")
-        modules = [
+        own = [
             p for p in parts if "." in p and (_is_path(p) or layers.parse(p).place in placing.ENDS)
         ]
-        if len(modules) == 1 and len(parts) > 1:
-            found[name] = (modules[0], "/".join(part for part in parts if part != modules[0]))
+        if len(own) == 1 and len(parts) > 1:
+            found[name] = (own[0], "/".join(part for part in parts if part != own[0]))
     return found if len({layers.parse(module).number for module, _ in found.values()}) > 1 else {}
 
 

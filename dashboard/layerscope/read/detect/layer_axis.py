@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from layerscope.errors import ReadError, quoted
-from layerscope.read import layers, placing, value_names, words
+from layerscope.read import layers, modules, placing, value_names, words
 from layerscope.read.declarations import look_up
 from layerscope.read.detect import numberings, positions
 from layerscope.read.detect.draft import AxisCandidate as Candidate
@@ -193,6 +193,8 @@ def _by_other_name(draft: Draft) -> Iterator[Candidate]:
             yield Candidate(55, column, reason, doubt=doubt)
         elif words.counts_removals(name) and column.is_whole and column.distinct[2:]:
             yield Candidate(13, column, "there is no layer, and this counts those removed")
+        elif words.counts_layers(name) and _is_swept_depth(draft, column):
+            yield Candidate(13, column, "there is no layer, and this is each network's depth")
         elif draft.stated("names", name) == "layer":
             yield Candidate(41, column, "you called it so")
         elif words.is_letter(name) or _hints_at_layer(draft, column) or _starts_span(draft, column):
@@ -209,6 +211,13 @@ def _by_other_name(draft: Draft) -> Iterator[Candidate]:
                 reason = "nothing else is a layer"
                 doubt = f"“{name}” stands among counts, and may be one." * _is_tally(draft, column)
                 yield Candidate(score, column, reason, flag, "layer", doubt, first=first)
+
+
+def _is_swept_depth(draft: Draft, column: Column) -> bool:
+    """A table of models states the depth of each. A sweep tries several depths for one."""
+    others = [c for c in draft.free() if not c.is_numeric and not words.is_bookkeeping(c.name)]
+    series, points = (draft.count([draft.source, *others, *own]) for own in ([], [column]))
+    return column.is_own and column.is_whole and points >= 3 * series
 
 
 def _is_tally(draft: Draft, column: Column) -> bool:
@@ -271,6 +280,8 @@ def _by_labels(draft: Draft) -> Iterator[Candidate]:
             continue
         elif (pattern := _name_and_layer(draft, column)) and name not in draft.settings.split:
             yield Candidate(45, column, "", first=Reshape("", split={name: pattern}))
+        elif draft.usual(column) not in words.SELECTORS and modules.network_in(texts):
+            yield Candidate(25, column, "its values name modules", name="layer")
         elif layers.are_operations(texts) and draft.count([draft.source, column]) > draft.rows / 2:
             flag = f"Each “{name}” is read as a layer, in the order of the file."
             first = None if draft.settings.order else Reshape(flag, order="file")
@@ -319,6 +330,8 @@ def _name_and_layer(draft: Draft, column: Column, name: str = "{model}") -> str:
         return ""
     if found[1] and not words.mentions_layer(found[0]):
         return ""  # vit-l-14-336
+    if all(map(layers.STAGE.match, column.distinct)):
+        return ""
     has_model = any(draft.usual(c) == "model" for c in draft.columns if c is not column)
     start, end = "{series}" if has_model else name, found[1] and f"{found[1]}{{variant}}"
     return f"{start}{found[0]}{{layer}}{end or ''}"

@@ -127,7 +127,9 @@ def _guess(draft: Draft, column: Column) -> None:
     # "max_positions": 50 names an axis of 50. Such a coincidence is no ground for averaging.
     counts = positions.counts_of(draft, column)
     counts = [name for name in counts if words.second_axis(name) in ("head", "position")]
-    said = words.second_axis(*draft.nearby_names, *counts)
+    counted = {words.bare(c.name) for c in draft.having("repeat") if c.distinct[1:]}
+    names = (name for name in draft.nearby_names if words.second_axis(name) not in counted)
+    said = words.second_axis(*names, *counts)
     said = said or ("expert" if _is_under_experts(draft, column) else "")
     # The records under "per_expert" are the experts, so a list in each is something else.
     is_taken = any(words.second_axis(c.under) == said for c in draft.columns if c.origin == "list")

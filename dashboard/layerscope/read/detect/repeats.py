@@ -14,6 +14,7 @@ from layerscope.read.sheet import Array, Column
 _MANY_SEEDS = 100
 _FEW_STEPS = 4
 _DURATION = frozenset({"ms", "us", "ns", "time", "latency", "elapsed", "duration"})
+_NUMBERED = re.compile(r"(seed|fold)[ _-]?\d", re.I)
 _ROUNDING = 0.1
 """How far a saved mean may be from the true one, in standard deviations of the repeats."""
 
@@ -42,6 +43,18 @@ def named(draft: Draft) -> None:
             draft.offer_change(text, {"without": {column.name: sums}}, fact)
         elif column.distinct[1:]:
             draft.doubt(fact, "they are to be averaged", column, "repeat")
+
+
+def named_in_values(draft: Draft) -> None:
+    """`seed42_main`, `seed43` and `seed44`, under a header such as `tag`."""
+    for column in draft.having("dimension"):
+        kinds = {own and own[1].lower() for own in map(_NUMBERED.match, column.distinct)}
+        is_open = not (draft.is_declared(column) or words.is_repeat(column.name))
+        if is_open and len(kinds) == 1 and (kind := kinds.pop()) and column.distinct[1:]:
+            numbers = {re.findall(r"\d+", text)[0] for text in column.distinct}
+            if len(numbers) == len(column.distinct):
+                fact = f"The values of “{column.name}” ({column.sample}) are read as series."
+                draft.doubt(fact, "they are to be averaged", column, kind)
 
 
 def has_fractions(column: Column) -> bool:

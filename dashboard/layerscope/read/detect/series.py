@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from layerscope.errors import quoted
-from layerscope.read import layers, value_names, words
+from layerscope.read import layers, modules, value_names, words
 from layerscope.read.detect.draft import Draft
 from layerscope.read.detect.measures import is_unnamed, is_value
 from layerscope.read.sheet import Column
@@ -104,10 +104,14 @@ def metric_in_path(draft: Draft) -> None:
         for column in (_metric_paths(draft) or _fields_of_layer(draft))[-1:]:
             draft.give(column, "metric_name", "it names metrics, and the numbers have no name")
         for column in () if draft.having("metric_name") else _unnamed_parts(draft):
-            known = list(filter(words.is_metric, column.distinct))
+            known = [t for t in column.distinct if words.is_metric(t) and not _is_module(t)]
             if known and column.name != "split":
                 fact = f"Nothing names the numbers, and {quoted(known[:1])} is read as a series."
                 draft.doubt(fact, "each is a metric", column, "metric_name")
+
+
+def _is_module(text: str) -> bool:
+    return "." in text and modules.is_name(text)
 
 
 def _fields_of_layer(draft: Draft) -> list[Column]:

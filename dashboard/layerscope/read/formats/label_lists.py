@@ -139,7 +139,7 @@ def label(level: Table, path: Path, items: list[Item], first: Any) -> None:
             )
     if unused:
         name = shown = unused[0]
-    elif fitting and words.may_be_layer(fitting[0]) and not says_head and not is_keyed:
+    elif fitting and _holds_layers(fitting[0], items[0][2]) and not says_head and not is_keyed:
         name, shown = fitting[0], "columns"
     else:
         lists = [name for name in candidates if words.may_be_layer(name) and name not in taken]
@@ -153,6 +153,10 @@ def label(level: Table, path: Path, items: list[Item], first: Any) -> None:
         for row, _, scope in items
         for index, text in enumerate(scope[name])
     }
+
+
+def _holds_layers(name: str, scope: Scope) -> bool:
+    return words.may_be_layer(name) or layers.are_labels(list(map(as_text, scope[name])))
 
 
 def _are_edges(records: list[Any]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Sequence
 from itertools import filterfalse, islice
 from typing import Any
 
-from layerscope.read import layers, value_names, words
+from layerscope.read import layers, modules, value_names, words
 
 WRAPPERS = frozenset(
     {"results", "result", "data", "metrics", "values", "stats", "per_layer", "by_layer", "layers"}
@@ -97,6 +97,8 @@ def levels(
     is_counted = is_counted and not parent.startswith("layer_")  # per_layer_width
     named = words.usual_name(parent) or (parent if is_counted else "")
     name, keys = numbered_keys(samples)
+    if name in ("", "layer") and (network := _network(samples, keys, is_inside)):
+        return [("layer", network)]
     if keys:
         named = "" if parent == "data" or (is_inside and named in words.SELECTORS) else named
         if name == "key" and not named and any(map(words.may_be_layer, path[-1:])):
@@ -138,6 +140,24 @@ def levels(
             found.append((name or "series", list(filter(set(members).__contains__, keys))))
             spare = _without(spare, members)
     return found
+
+
+def _network(samples: dict[str, Any], numbered: list[str], is_inside: bool) -> list[str]:
+    """Modules that hold alike values. `mid_block` is one no less than `down_blocks.2`."""
+    found = modules.network_in(samples) if len(samples) > len(numbered) else []
+    first = samples[(numbered or found)[0]] if found else None
+    is_by_layer = isinstance(first, dict) and numbered_level(list(first)) == "layer"
+    if not found or (not numbered and is_by_layer):
+        return []
+    own = {
+        *numbered,
+        *(
+            key
+            for key in found
+            if type(samples[key]) is type(first) and shape(samples[key]) == shape(first)
+        ),
+    }
+    return [key for key in samples if key in own]
 
 
 def _list_operations(keys: list[str], samples: dict[str, Any]) -> bool:
