@@ -90,7 +90,7 @@ def test_the_parts_of_staged_blocks_make_curves_through_all_stages(tmp_path):
     blocks = staged("layers.{}.blocks.{}", [2, 3])
     parts = list(enumerate(["attn.qkv", "mlp.fc1"]))
     pairs = [(f"{b}.{part}", at(x, n)) for x, b in enumerate(blocks) for n, part in parts]
-    table = only(tmp_path, rows(pairs)).table
+    table = only(tmp_path, rows([*pairs, ("head.fc", 0.9)])).table
     for n, part in parts:
         own = table[table["component"] == part]
         assert list(zip(own["layer"], own["value"], strict=True)) == [
@@ -167,3 +167,8 @@ def test_a_list_of_labels_names_both_axes_of_its_matrix(tmp_path):
     study = only(tmp_path, {"r.json": json.dumps({"labels": labels, "cka_matrix": matrix})})
     table = layerscope.table(study, "where.layer=0&where.layer_2=0")
     assert table["value"].tolist() == [1]
+
+
+def test_one_stage_alone_is_drawn_by_its_blocks(tmp_path):
+    pairs = measured(numbered("layers.2.blocks.{}", 4))
+    assert drawn(only(tmp_path, rows(pairs))) == pairs

@@ -1,0 +1,139 @@
+"""What a layer label means among the others of its column."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from layerscope.read import modules, words
+from layerscope.read.layers import PENALTY, SPELLED, STAGE, WORD, Label, parse
+
+_INNER = re.compile(r"(?:(blocks|layers|resnets|attentions)\.|conv)?(\d+|[a-h])(?:[./_](.+))?")
+_MOST_STAGES = 8
+_MOST_STACKS = 5
+_DEEPEST = 200
+
+
+def parsed(texts: Sequence[str], are_called_layers: bool) -> list[Label]:
+    labels = _strays_as_names(_stacks_as_components(_counted_from_0(texts)))
+    return _nines_as_last(labels) if are_called_layers else labels
+
+
+def _without_penalties(texts: Sequence[str]) -> list[Label]:
+    """The tags `loss/l1` and `loss/l2` are at no layer, where the others spell theirs out."""
+    tags = [text for text in texts if "/" in text]
+    others = [text for text in tags if parse(text).certain and not SPELLED.fullmatch(text)]
+    are_penalties = all(map(PENALTY.search, others)) and any(map(SPELLED.fullmatch, tags))
+    unplaced = set(others if are_penalties else ())
+    return [Label("none") if text in unplaced else parse(text) for text in texts]
+
+
+def _counted_from_0(texts: Sequence[str]) -> list[Label]:
+    """Keras calls its layers `dense`, `dense_1` and so on."""
+    labels = _without_penalties(texts)
+    by_text = dict(zip(texts, labels, strict=True))
+    for index, text in enumerate(texts):
+        if labels[index].place == "named" and modules.is_name(text):
+            second = by_text.get(re.sub(r"(?=/(kernel|bias|w|b)(:0)?$)|$", "_1", text, count=1))
+            labels[index] = replace(second, number=0) if second else labels[index]
+    return labels
+
+
+def _strays_as_names(labels: list[Label]) -> list[Label]:
+    """Among `L10` and `L12`, the treatment `plus1` is not at layer 1."""
+    strays = {x for x in labels if x.place == "numbered" and x.stack.strip() and not x.certain}
+    plain = sum(x.certain and not x.stack for x in labels)
+    is_few = plain >= 10 * len(strays) and len({x.stack for x in labels} - {""}) == 1
+    return [Label("named") if is_few and x in strays else x for x in labels]
+
+
+def _nines_as_last(labels: list[Label]) -> list[Label]:
+    """A script gives its output head the layer 999, so that it is sorted last."""
+    numbers = {label.number for label in labels if label.place == "numbered"}
+    if len(numbers) < 3 or max(numbers) not in (999, 9999) or sorted(numbers)[-2] > _DEEPEST:
+        return labels
+    last = Label("last", max(numbers))
+    return [last if label.number == last.number else label for label in labels]
+
+
+def _stacks_as_components(labels: list[Label]) -> list[Label]:
+    """`mlp_layer_3` beside `attn_layer_3` is one layer twice, not a numbering that restarts."""
+    numbers: dict[str, set[float]] = {}
+    for label in labels:
+        if label.place == "numbered":
+            numbers.setdefault(label.stack, set()).add(label.number)
+    names = {
+        stack: re.fullmatch(rf"([^.]+?)[_ /](?:{WORD})[_ -]?", stack, re.I) for stack in numbers
+    }
+    found = {s: name[1] for s, name in names.items() if name and not STAGE.match(s)}
+    are_metrics = all(map(words.is_metric, found.values()))
+    # Stacks that follow one another are few, and each counts from the start without gaps.
+    are_variants = any(max(own) > len(own) for own in numbers.values()) or len(names) > _MOST_STACKS
+    are_parallel = len(names) > 1 and (
+        are_variants or len(set(map(frozenset, numbers.values()))) == 1
+    )
+    if not found or names.keys() - found.keys() - {""} or not (are_metrics or are_parallel):
+        return labels
+    return [
+        replace(x, stack="", component=f"{found[x.stack]}.{x.component}".rstrip("."))
+        if x.place == "numbered" and x.stack
+        else x
+        for x in labels
+    ]
+
+
+def stages_as_stacks(labels: list[Label], texts: Sequence[str]) -> list[Label]:
+    """`layers.2.blocks.5` is a block of its own, where `block.2.layer.1` is a part of one.
+
+    Empty where there are no stages.
+    """
+    inner = {
+        index: found
+        for index, label in enumerate(labels)
+        if label.place == "numbered" and (found := _INNER.fullmatch(label.component))
+        if not found[2].isalpha() or (found[0] in texts[index] and modules.is_name(texts[index]))
+    }
+    blocks: dict[str, dict[float, set[int]]] = {}
+    for index, found in inner.items():
+        stages = blocks.setdefault(labels[index].stack, {})
+        stages.setdefault(labels[index].number, set()).add(_counter(found[2]))
+    worded = {labels[index].stack for index, found in inner.items() if found[1]}
+    staged = {stack for stack, own in blocks.items() if stack in worded or _are_stages(own)}
+    if not staged:
+        return []
+    relabelled = list(labels)
+    for index, label in enumerate(labels):
+        if label.stack in staged and (found := inner.get(index)) and found[2].isdecimal():
+            stack = texts[index].removesuffix(label.component[found.start(2) :])
+            relabelled[index] = Label(
+                "numbered", int(found[2]), stack, found[3] or "", label.head, True
+            )
+        elif label.stack in staged and label.place == "numbered":
+            relabelled[index] = Label("named", certain=True)
+    return modules_as_ends(relabelled, texts)
+
+
+def _counter(text: str) -> int:
+    return ord(text) - ord("a") if text.isalpha() else int(text)
+
+
+def _are_stages(blocks: dict[float, set[int]]) -> bool:
+    """Stages are few and of unlike lengths. The parts of a block are the same in each."""
+    are_counted = all(min(own) < 2 and max(own) - min(own) < len(own) for own in blocks.values())
+    return are_counted and len(blocks) <= _MOST_STAGES and len(set(map(len, blocks.values()))) > 1
+
+
+def modules_as_ends(labels: list[Label], texts: Sequence[str]) -> list[Label]:
+    """Beside one stack, `cls_token` and `output.weight` lie at its ends."""
+    if all(label.place != "named" for label in labels):
+        return labels
+    numbered = (index for index, label in enumerate(labels) if label.place == "numbered")
+    body = [index for index in numbered if labels[index].certain or modules.is_name(texts[index])]
+    placed, is_sorted = list(labels), modules.is_sorted(texts)
+    for index, text in enumerate(texts if body else ()):
+        if labels[index] == Label("named"):
+            side = modules.side_of(text)
+            is_told = side == "named" and modules.is_name(text) and not is_sorted
+            if is_told and not body[0] < index < body[-1]:
+                side = "first" if index < body[0] else "last"
+            placed[index] = Label(side)
+    return placed
