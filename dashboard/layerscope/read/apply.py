@@ -233,9 +233,12 @@ def _block(
     field = fields[column]
     numbers = {"value": column.numbers}
     numbers |= {kind: values[column.data] for kind, values in column.parsed.spreads.items()}
-    for spread in table.having(*SPREAD_COLUMNS, "n"):
+    for spread in sorted(table.having(*SPREAD_COLUMNS, "n"), key=lambda c: fields[c].of):
         if fields[spread].of in ((column.name,), ()):
-            numbers[fields[spread].role] = spread.numbers
+            own, held = spread.numbers, numbers.get(kind := fields[spread].role)
+            # Files may spell one spread differently, and each then fills its own rows.
+            is_apart = held is not None and np.isnan(own + held).all()
+            numbers[kind] = np.fmax(own, numbers[kind]) if is_apart else own
     if column.trace is not None:
         numbers["_cell"] = column.trace
     if named := table.one("metric_name"):

@@ -12,7 +12,7 @@ from layerscope.model.study import Study
 from layerscope.read import decode, paths, reshape, typed, words
 from layerscope.read.apply import tidy
 from layerscope.read.declarations import BY_COLUMN, Settings, look_up
-from layerscope.read.detect import headers, naming, numberings, roles
+from layerscope.read.detect import headers, naming, numberings, roles, spreads
 from layerscope.read.detect.draft import Draft, Reshape
 from layerscope.read.joining import Member
 from layerscope.read.long_table import DIMENSION_ROLES
@@ -151,6 +151,7 @@ def _detect(
         for name, own in settings.missing.items()
         if own
     ]
+    not_used += spreads.unused_in_cells(draft)
     if draft.values()[1:] and draft.having("attribute"):
         blank = ~np.logical_or.reduce([column.is_filled for column in draft.values()])
         if lost := [c.name for c in draft.having("attribute") if c.is_filled[blank].any()]:

@@ -132,6 +132,7 @@ _RULES = (
     measures.unsure_metrics,
     series.unnamed_series,
     series.metrics_alike,
+    spreads.one_of_each_kind,
     leftovers,
     odd_values.unclear,
     odd_values.unlike_units,

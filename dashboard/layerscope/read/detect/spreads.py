@@ -171,6 +171,45 @@ def _counts_behind_spreads(draft: Draft) -> None:
             draft.choices[column].of = own[0] if own else None
 
 
+def one_of_each_kind(draft: Draft) -> None:
+    """Of two that fill one place in a band, the plainer claim wins. The other goes on hover."""
+    rivals = draft.having(*SPREAD_COLUMNS, "n")
+    bases = [words.split_statistic(words.split_unit(c.name)[0])[0] for c in rivals]
+    claims = {}
+    for column, base in zip(rivals, bases, strict=True):
+        owner = draft.choices[column].of
+        is_named = owner and set(words.words(base)) & set(words.words(owner.name))
+        # Going by the base keeps the two ends of an interval together.
+        claims[column] = (not owner, not draft.is_declared(column), not is_named, bases.index(base))
+    kept: list[Column] = []
+    for column in sorted(rivals, key=claims.__getitem__):
+        choice = draft.choices[column]
+        alike = (c for c in kept if draft.choices[c].role == choice.role)
+        held = {draft.choices[c].of for c in alike if (c.is_filled & column.is_filled).any()}
+        owners = [choice.of] if choice.of else draft.values()
+        if held and (None in held or held.issuperset(owners)):
+            draft.give(column, "attribute", f"another column is the “{choice.role}” already")
+        else:
+            kept.append(column)
+
+
+def unused_in_cells(draft: Draft) -> list[str]:
+    """Only a metric's `0.8 ± 0.1` makes a band, and only where no column does."""
+    lost = []
+    for column in draft.having("metric", "series", "score", "prediction", "attribute"):
+        cells = column.parsed.spreads if column.is_numeric else {}
+        is_replaced = any(
+            (other.is_filled & ~np.isnan(own[column.data])).any()
+            for kind, own in cells.items()
+            for other in draft.having(kind)
+            if draft.choices[other].of in (column, None)
+        )
+        if is_replaced or (cells and column not in draft.values()):
+            why = "another column is its band" if is_replaced else "only a metric has a band"
+            lost.append(f"The ± or interval in the cells of “{column.name}”: {why}.")
+    return lost
+
+
 def declared_rows(draft: Draft) -> None:
     for column in draft.columns:
         if draft.stated("spreads", column.name) and column not in draft.choices:
