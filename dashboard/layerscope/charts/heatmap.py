@@ -71,12 +71,13 @@ class _Grid:
     def __init__(self, scene: Scene) -> None:
         self.scene, self.places = scene, _places(scene)
         view, encoding = scene.view, scene.encoding
-        varying = [
-            name
-            for name in scene.varying
-            if name not in (*encoding.along, encoding.facet_2)
-            and name in (*scene.result.keys, encoding.facet)
-        ]
+        apart = [name for name in scene.varying if name not in (*encoding.along, encoding.facet_2)]
+        varying = [name for name in apart if name in (*scene.result.keys, encoding.facet)]
+        # Across an attribute, series that differ only in another, such as a family, may meet.
+        placed = (*varying, encoding.rows, encoding.facet_2)
+        named = {tuple(map(one.of, placed)) for one in scene.series}
+        if encoding.x not in scene.result.keys and not view.top and len(named) < len(scene.series):
+            varying = apart
         if encoding.rows:
             self.down, beside = [encoding.rows], [n for n in varying if n != encoding.rows]
         else:
@@ -192,7 +193,11 @@ class _Grid:
         for series in members:
             name, along = scene.names[series.key], scene.encoding.along
             texts[series.rows] = (name and f"{name}\n") + scene.texts[series.rows]
-            keys[self._row_of[series.key]] = tuple(p for p in series.key if p[0] not in along)
+            # Where series share a row, it goes by what they have in common.
+            row = self._row_of[series.key]
+            keys[row] = tuple(
+                p for p in keys[row] or series.key if p in series.key and p[0] not in along
+            )
         values = np.append(scene.columns["value"], np.nan)[sources]
         values[np.isinf(values)] = np.nan
         labels = cell_labels(scene, self.text, sources) if self.text else None
