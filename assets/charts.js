@@ -16,13 +16,14 @@
   function pick(plot, point) {
     const at = point.data.meta?.positions?.[point.x] ?? point.customdata;
     if (isDouble || at === undefined) return;
-    const [key, { column, values }] = [keyOf(point), axisOf(plot, "xaxis")];
+    const key = [...keyOf(point), ...(point.data.meta?.points?.[point.pointNumber] ?? [])];
+    const { column, values } = axisOf(plot, "xaxis");
     const marks = axisOf(document.querySelector("#charts > :is(.main, .alone) .js-plotly-plot"), "xaxis").column === "layer";
     const isRanked = key.some(([name]) => name === column);
     const standing = kindOf(plot) === "bar" && !isRanked ? plot.data.flatMap((trace) => trace.customdata ?? []) : [];
     const gesture = { action: "pick", key, column, at, value: values[at], marks, adds: press.shiftKey, standing: [...new Set(standing)] };
     // A dot's x is a measurement, so it is named by its own layer instead.
-    if (kindOf(plot) === "scatter") Object.assign(gesture, { column: "", key: [...key, ...(point.data.meta.points?.[point.pointNumber] ?? [])] });
+    if (kindOf(plot) === "scatter") gesture.column = "";
     waiting = setTimeout(() => layerscope.send(gesture), press.timeStamp + DOUBLE_CLICK_MS - performance.now());
   }
 

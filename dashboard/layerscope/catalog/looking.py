@@ -9,7 +9,6 @@ from pathlib import Path
 from layerscope.catalog.grouping import Plan, is_text
 from layerscope.config.limits import Limits
 from layerscope.errors import ReadError
-from layerscope.model.study import SPREAD_COLUMNS
 from layerscope.read import decode, numerals, trace
 from layerscope.read.joining import Member
 from layerscope.read.recipe import Recipe
@@ -71,19 +70,17 @@ def rows_behind(
     where: Mapping[str, Sequence[str]],
     limits: Limits,
     among: Sequence[Mapping[str, str]] = (),
+    by_score: bool = True,
 ) -> tuple[list[Excerpt], int]:
     """The first rows that the chosen points are made of, and how many values there are in all."""
-    found = trace.cells_behind(plan.members, recipe, metric, where, limits, among)
+    found = trace.cells_behind(plan.members, recipe, metric, where, limits, among, by_score)
     members = {(p.file, p.section): m for p, m in zip(recipe.parts, plan.members, strict=True)}
-    excerpts, spreads = [], dict[str, list[str]]()
-    for field in (field for field in recipe.fields if field.role in SPREAD_COLUMNS):
-        spreads.setdefault("".join(field.of), []).append(field.source)
-    for place, own in found.head(MOST_VALUES_BEHIND).groupby(["file", "part"], sort=False):
+    excerpts, first = [], found[found["value"] < MOST_VALUES_BEHIND]
+    for place, own in first.groupby(["file", "part"], sort=False):
         sheet = sheet_of(members[place], recipe.settings.dialect, limits)
         marked = list(zip(own["row"].tolist(), own["column"].tolist(), strict=True))
-        marked += [(row, spread) for row, name in marked for spread in spreads.get(name, ())]
         excerpts.append(_excerpt(place[0], sheet, sorted(set(own["row"].tolist())), marked))
-    return excerpts, len(found)
+    return excerpts, found["value"].nunique()
 
 
 def _excerpt(

@@ -33,6 +33,10 @@ def _family(scene: Scene) -> str:
     return f"each series' {'layers' if query.along == (scene.result.axis,) else 'points'}"
 
 
-def hover(scene: Scene, series: Series) -> Hover:
+def hover(scene: Scene, series: Series, names_points: bool = False) -> Hover:
+    """`names_points` is for a series whose points a place on x does not tell apart."""
     texts = scene.texts[series.rows].tolist()
-    return Hover(scene.names[series.key], texts, series[PLACE], series.key)
+    along = [name for name in scene.encoding.along if names_points and name not in scene.apart]
+    rows = zip(*(series[name].tolist() for name in along), strict=True)
+    points = [tuple(zip(along, row, strict=True)) for row in rows]
+    return Hover(scene.names[series.key], texts, series[PLACE], series.key, points)

@@ -24,7 +24,7 @@ def line_chart(scene: Scene) -> Chart:
     warnings = []
     if scene.view.yscale == "log" and (joined(scene.series, "low") <= 0).any():
         warnings.append("Bands that reach zero run off the bottom of the log axis.")
-    if x_axis.has_twins(scene):
+    if any(map(x_axis.has_twins, scene.series)):
         along, x = " and ".join(scene.encoding.along), scene.encoding.x
         warnings.append(f"A line joins several values of {along} that have the same {x}.")
     groups = [*legend.of_series(scene, "line", marked), *legend.of_symbols(scene, "ring")]
@@ -58,7 +58,7 @@ def _line(scene: Scene, series: Series, y: Axis) -> Line:
         scene.colour(series),
         scene.stroke(series),
         scene.markers[series.of(scene.encoding.color)] if is_marked else "",
-        captions.hover(scene, series),
+        captions.hover(scene, series, names_points=x_axis.has_twins(series)),
     )
 
 

@@ -1,7 +1,6 @@
 """The scatter plot: one metric against another, with a dot for each point."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +11,7 @@ from layerscope.charts.panels import Facets
 from layerscope.charts.plane import Plane
 from layerscope.charts.scene import Scene
 from layerscope.charts.series import SIGNIFICANT, Series, X, joined
-from layerscope.model.marks import INK, Axis, Chart, Dots, Key, Mark, Points, Whiskers
+from layerscope.model.marks import INK, Axis, Chart, Dots, Mark, Points, Whiskers
 from layerscope.model.notes import listed
 
 _MOST_TOLD = 12
@@ -39,16 +38,10 @@ def _marks(scene: Scene, members: list[Series], y: Axis) -> Iterator[Mark]:
             by = series[color] if color else [""] * len(x)
             colours = [scene.colours.get(value, palette.GREY) for value in by]
             marker = legend.dot_marker(scene.stroke(series))
-            hover = replace(captions.hover(scene, series), points=_points(scene, series))
+            hover = captions.hover(scene, series, names_points=True)
             yield Dots(x, values, colours, marker, hover)
         if (marked := series[SIGNIFICANT]).any():
             yield Points(x[marked], values[marked], "diamond", INK, series.key)
-
-
-def _points(scene: Scene, series: Series) -> list[Key]:
-    along = [name for name in scene.encoding.along if name not in scene.apart]
-    rows = zip(*(series[name].tolist() for name in along), strict=True)
-    return [tuple(zip(along, row, strict=True)) for row in rows]
 
 
 def correlations(facets: Facets) -> list[str]:

@@ -62,7 +62,7 @@ def check_numbers(scene: Scene) -> None:
 
 def check_distinct(scene: Scene, kind: str) -> None:
     """Two points of one series cannot share a cell or a bar."""
-    if scene.encoding.x not in scene.result.keys and has_twins(scene):
+    if scene.encoding.x not in scene.result.keys and any(map(has_twins, scene.series)):
         along = " and ".join(scene.encoding.along)
         raise ViewError(
             f"Several values of {along} have the same {scene.encoding.x}, and a {kind} has room "
@@ -71,8 +71,8 @@ def check_distinct(scene: Scene, kind: str) -> None:
         )
 
 
-def has_twins(scene: Scene) -> bool:
-    return any(len(set(one[PLACE].tolist())) < len(one.rows) for one in scene.series)
+def has_twins(series: Series) -> bool:
+    return len(set(series[PLACE].tolist())) < len(series.rows)
 
 
 def number_line(scene: Scene, members: Sequence[Series], kind: str) -> Axis:

@@ -111,11 +111,16 @@ class Origin:
         return self.names_example or 1 < len(study.values("example")) <= _MOST_EXAMPLES
 
 
+def renames_in(study: Study, same: Sequence[Pair]) -> dict[str, str]:
+    """A pair applies only to a study that lacks the new name."""
+    names = {*study.metrics, *study.dimensions, *study.repeats, *study.attributes, study.axis}
+    return {other: new for other, new in same if other in names and new not in names}
+
+
 def origins_of(studies: Sequence[Study], view: View) -> list[Origin]:
     origins, unused = [], dict(view.same)
     for study, name in zip(studies, view.studies or [studies[0].id], strict=False):
-        names = {*study.metrics, *study.dimensions, *study.repeats, *study.attributes, study.axis}
-        renames = {other: new for other, new in view.same if other in names and new not in names}
+        renames = renames_in(study, view.same)
         if {"study", "metric", "value", "low", "high", "n"} & set(renames.values()):
             raise ViewError("That name is one of the table's own. Choose another.", "same")
         if len(set(renames.values())) < len(renames):

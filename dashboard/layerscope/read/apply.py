@@ -84,7 +84,7 @@ def tidy(table: Table, recipe: Recipe) -> Study:
         stacked[recipe.series] = typed.categorical(codes, [block.series for block in blocks])
         dimensions.append(recipe.series)
     dimensions.sort(key=lambda name: {"model": 0, "dataset": 1}.get(name, 2))
-    numbers = [name for name in (*_NUMBERS, "_cell") if name in stacked]
+    numbers = [name for name in _NUMBERS if name in stacked]
     order = [*dimensions, *keys, "metric", *numbers, *attributes]
     stated = recipe.settings
     return Study(
@@ -235,12 +235,10 @@ def _block(
     numbers |= {kind: values[column.data] for kind, values in column.parsed.spreads.items()}
     for spread in sorted(table.having(*SPREAD_COLUMNS, "n"), key=lambda c: fields[c].of):
         if fields[spread].of in ((column.name,), ()):
-            own, held = spread.numbers, numbers.get(kind := fields[spread].role)
+            saved, held = spread.numbers, numbers.get(kind := fields[spread].role)
             # Files may spell one spread differently, and each then fills its own rows.
-            is_apart = held is not None and np.isnan(own + held).all()
-            numbers[kind] = np.fmax(own, numbers[kind]) if is_apart else own
-    if column.trace is not None:
-        numbers["_cell"] = column.trace
+            is_apart = held is not None and np.isnan(saved + held).all()
+            numbers[kind] = np.fmax(saved, numbers[kind]) if is_apart else saved
     if named := table.one("metric_name"):
         codes, texts = named.coded
         metric = Column.of_codes("metric", codes, [field.metrics[text] for text in texts])

@@ -1,6 +1,6 @@
 """From a point on a chart back to the cells of its files."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +8,13 @@ import pandas as pd
 
 from layerscope.config.limits import Limits
 from layerscope.errors import not_found
-from layerscope.model.study import Study
+from layerscope.model.study import SPREAD_COLUMNS
+from layerscope.model.view import BLANK
 from layerscope.read import apply, decode, numerals, words
 from layerscope.read.joining import Member
+from layerscope.read.long_table import Table
 from layerscope.read.recipe import Recipe
+from layerscope.read.sheet import Array, Column
 
 
 def cells_behind(
@@ -21,10 +24,13 @@ def cells_behind(
     where: Mapping[str, Sequence[str]],
     limits: Limits | None = None,
     among: Sequence[Mapping[str, str]] = (),
+    by_score: bool = True,
 ) -> pd.DataFrame:
     """The raw cells of `metric` in the study's rows that have these values of its columns.
 
-    `among` narrows them to some combinations of those values.
+    `among` narrows them to some combinations of those values. `by_score` is whether a scored metric
+    takes the scores, where there are predictions too. The cells of a value's band follow it, and
+    share its number in the column `value`.
     The recipe is applied again to sheets whose cells are numbered, so this cannot drift from it.
     """
     sheets = decode.sheets_of(members, recipe.settings.dialect, limits or Limits.from_environment())
@@ -39,56 +45,69 @@ def cells_behind(
         replace(s, columns=tuple(replace(c, trace=next(numbers)) for c in s.columns))
         for s in sheets
     ]
-    table = apply.with_roles(traced, recipe)
-    study = apply.tidy(table, recipe)
-    frame = study.rows_for(metric)
-    if metric in study.scored_metrics:
-        answers = table.one("score") or table.having("prediction")[0]
-        cells = np.asarray(answers.trace)[apply.kept_rows(table, recipe)]
-        frame = frame.assign(metric=metric, _cell=cells)
-    metrics, beside = ([metric], "") if metric in study.metrics else _beside(metric, study, recipe)
-    for name, texts in {**where, "metric": metrics}.items():
+    frame, keys = _numbered_rows(apply.with_roles(traced, recipe), recipe, metric, by_score)
+    for name, texts in where.items():
         if name not in frame:
-            raise not_found("column", name, [study.axis, *study.dimensions, *study.repeats])
+            raise not_found("column", name, keys)
         frame = frame[frame[name].isin(list(_spellings(frame[name], texts)))]
     if (kept := pd.DataFrame(among)).shape[1] > 1:
         named = [frame[name].map(_spellings(frame[name], kept[name].unique())) for name in kept]
         frame = frame[pd.MultiIndex.from_arrays(named).isin(pd.MultiIndex.from_frame(kept))]
-    found = np.unique(frame["_cell"][frame["_cell"] >= 0]).astype(np.int64)
+    frame = frame.dropna(subset="value").drop_duplicates("value").sort_values("value")
+    cells = frame[[name for name in ("value", *SPREAD_COLUMNS) if name in frame]].to_numpy()
+    values, found = np.nonzero(~np.isnan(cells))[0], cells[~np.isnan(cells)].astype(np.int64)
     places, rows = np.searchsorted(starts, found, "right") - 1, []
     for place, row in zip(places.tolist(), (found - starts[places]).tolist(), strict=True):
         part, sheet, column = owners[place]
-        column = next((own for own in sheet.columns if beside and own.name == beside), column)
-        text = (
-            column.texts[column.data[row]]
-            if column.texts
-            else numerals.spell(column.data[row].item())
-        )
+        saved = column.data[row].item()
+        text = column.texts[saved] if column.texts else numerals.spell(saved)
         line = sheet.lines[row] if sheet.lines else None
         rows.append((part.file, part.section, row, line, column.name, text))
     names = ["file", "part", "row", "line", "column", "text"]
-    return pd.DataFrame(list(dict.fromkeys(rows)), columns=names)
+    return pd.DataFrame(rows, columns=names).assign(value=values)
 
 
-def _beside(name: str, study: Study, recipe: Recipe) -> tuple[Sequence[str], str]:
-    """For a spread or a number on hover: the metrics whose rows it is in, and its own column."""
-    found: Iterator[tuple[Sequence[str], str]]
-    if spread := study.spread_names.get(plain := words.plain(name)):
-        found = (
-            (spread[:1], f.source)
-            for f in recipe.fields
-            for own in (f.source, words.without_axis(f.source))
-            if f.role == spread[1] and plain.endswith(words.plain(own))
-        )
-    else:
-        found = ((tuple(study.metrics), f.source) for f in recipe.fields if f.name == name)
-    return next(found, ((), ""))
+def _numbered_rows(
+    table: Table, recipe: Recipe, metric: str, by_score: bool
+) -> tuple[pd.DataFrame, list[str]]:
+    """The metric's rows, with the numbers of cells for their values and bands; and their keys."""
+    is_saved = any(metric in field.metrics.values() for field in recipe.fields)
+    is_scored = not is_saved and any(own.name == metric for own in recipe.metrics)
+    numbered = [] if is_scored else [*table.values(), *table.having(*SPREAD_COLUMNS)]
+    for place, (column, field) in enumerate(zip(table.columns, recipe.fields, strict=True)):
+        if column in numbered or (field.role, field.name) == ("attribute", metric):
+            table.columns[place] = Column(column.name, _cells(column, np.isfinite(column.numbers)))
+            table.give(table.columns[place], field.role, field.reason)
+    study = apply.tidy(table, recipe)
+    frame = study.rows_for(metric)
+    if is_scored:
+        answers = (by_score and table.one("score")) or table.one("prediction")
+        answers = answers or table.having("score")[0]
+        role = table.choices[answers].role
+        needed = frame[[role] if metric == "agreement" else [role, "label"]]
+        is_used = (needed.notna() & (needed != "")).all(axis=1)
+        cells = _cells(answers, True)[apply.kept_rows(table, recipe)]
+        frame = frame.assign(value=cells)[is_used]
+    elif is_saved:
+        frame = frame[frame["metric"] == metric]
+    else:  # A number on hover or a spread, which has no band of its own.
+        owner, own = ("", metric) if metric in frame else study.spread_names[words.plain(metric)]
+        frame = frame[frame["metric"] == owner] if owner else frame
+        frame = frame.assign(value=frame[own], **dict.fromkeys(SPREAD_COLUMNS, np.nan))
+    return frame, [study.axis, *study.dimensions, *study.repeats]
+
+
+def _cells(column: Column, is_used: Array | bool) -> Array:
+    """NaN where a row has no cell, as where its number is in a path."""
+    trace = np.full(len(column), -1) if column.trace is None else column.trace
+    return np.where(is_used & (trace >= 0), trace, np.nan)
 
 
 def _spellings(column: pd.Series, texts: Sequence[str]) -> dict[object, str]:
     """The text that names each value. A place on an x axis is a number, however it is spelled."""
     values, wanted = column.dropna().unique().tolist(), set(texts)
-    if spelled := {value: value for value in values if value in wanted}:
+    shown = {value: BLANK if value == "" else value for value in values}
+    if spelled := {value: text for value, text in shown.items() if text in wanted}:
         return spelled
     named = dict(zip(numerals.parse(list(texts)).values.tolist(), texts, strict=True))
     numbers = numerals.parse(list(map(str, values))).values.tolist()
