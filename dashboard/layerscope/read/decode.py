@@ -31,7 +31,7 @@ from layerscope.read.formats import (
     yaml_text,
 )
 from layerscope.read.joining import Member
-from layerscope.read.sheet import Dialect, Sheet
+from layerscope.read.sheet import Dialect, Sheet, line_numbers
 from layerscope.read.trackers.finding import is_events
 
 _PICKLE = (
@@ -192,9 +192,12 @@ def _read_text(file: File) -> list[Sheet]:
     largest = (_LARGEST_LOG_MB if is_log(file.name) else 1) * MEGABYTE
     may_be_printed = dialect.lines or (len(data) < largest and not is_table)
     kind = _KINDS.get(suffix(file.name), "text")
+    above = file.data.count(b"\n", 0, fenced.start(1)) if fenced else 0
     if may_be_printed and (sheets := printed.read(data.decode(), limits, dialect, kind)):
-        return sheets
-    return documents.expand_lists(delimited.read(data, limits, dialect), limits)
+        numbers = [above + line for line in line_numbers(data.decode().splitlines(keepends=True))]
+        return [sheet.on_lines(numbers) for sheet in sheets]
+    sheet = delimited.read(data, limits, dialect)
+    return documents.expand_lists(replace(sheet, lines=None) if above else sheet, limits)
 
 
 def _read_gzip(file: File) -> list[Sheet]:

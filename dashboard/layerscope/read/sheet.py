@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any, Literal
 
 import numpy as np
@@ -243,7 +244,7 @@ class Sheet:
     """Those that the document, or the run's settings, say were tried."""
     dialect: Dialect = field(default_factory=Dialect)
     lines: Sequence[int] | None = None
-    """The line of the file that each row is on, where the file has lines."""
+    """The line of the file that each row starts on, where that leads to its numbers."""
     not_used: tuple[str, ...] = ()
     """What the file holds beside the table, with why it is left out."""
     levels: Unfold | None = None
@@ -257,8 +258,18 @@ class Sheet:
     def flagged(self, *flags: str) -> Sheet:
         return replace(self, flags=(*self.flags, *flags))
 
+    def on_lines(self, numbers: Sequence[int]) -> Sheet:
+        """`numbers` holds the file's line for each piece of text that was counted as one."""
+        return replace(self, lines=self.lines and [numbers[line - 1] for line in self.lines])
+
     def without(self, *not_used: str) -> Sheet:
         return replace(self, not_used=(*self.not_used, *not_used))
+
+
+def line_numbers(pieces: Sequence[str]) -> list[int]:
+    """The line that each starts on. A progress bar's carriage return starts none."""
+    end = "\n" if any("\n" in piece for piece in pieces) else "\r"
+    return list(accumulate((piece.count(end) for piece in pieces), initial=1))
 
 
 def code_type(count: int) -> type[np.signedinteger[Any]]:

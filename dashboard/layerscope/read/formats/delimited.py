@@ -20,7 +20,7 @@ from layerscope.read import numerals, words
 from layerscope.read.formats import cell_rows, quotes, typeset
 from layerscope.read.formats.table_bounds import find_layout, is_blank
 from layerscope.read.formats.typed_tables import from_arrow_column
-from layerscope.read.sheet import Column, Dialect, Sheet
+from layerscope.read.sheet import Column, Dialect, Sheet, line_numbers
 
 _SEPARATORS = ("\t", ";", "|", ",", "&", " ", ":")
 _HEAD_BYTES = 200_000
@@ -148,11 +148,24 @@ def _read_carefully(text: str, separator: str, header: str, limits: Limits) -> S
     if rows and text.count('"') % 2 and any("\n" in cell for cell in rows[-1]):
         raise ReadError(f"A quote opens in row {len(rows)} and never closes. Close or remove it.")
     is_cut = len(rows) > 2 and not text.endswith(("\n", "\r")) and 0 < len(rows[-1]) < len(rows[-2])
+    sheet = cell_rows.from_rows(rows[:-1] if is_cut else rows, header, separator in " \t")
+    starts = _first_lines(text, rows)
+    sheet = sheet.on_lines(starts) if starts else replace(sheet, lines=None)
     if not is_cut:
-        return cell_rows.from_rows(rows, header, separator in " \t")
-    sheet = cell_rows.from_rows(rows[:-1], header, separator in " \t")
-    flag = f"Line {len(rows)} is unfinished and is left out. The file may be half written."
+        return sheet
+    flag = f"Line {(starts or [len(rows)])[-1]} is unfinished and is left out. The file may be half written."
     return replace(sheet.flagged(flag), ending="cut")
+
+
+def _first_lines(text: str, rows: list[list[str]]) -> list[int]:
+    """The line that each row starts on, if its quoted line breaks account for all the others."""
+    pieces = list(io.StringIO(text, newline=""))
+    numbers = line_numbers(pieces)
+    if len(pieces) == len(rows):
+        return numbers[:-1]
+    sizes = (1 + len(re.findall(r"\r\n?|\n", " ".join(row))) for row in rows)
+    *starts, end = itertools.accumulate(sizes, initial=0)
+    return [numbers[start] for start in starts] if end == len(pieces) else []
 
 
 def _read_fast(data: bytes, head: str, separator: str, header: str, limits: Limits) -> Sheet | None:

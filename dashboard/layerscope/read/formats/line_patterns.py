@@ -29,11 +29,13 @@ def read(lines: dict[int, str], declared: tuple[str, ...]) -> Sheet:
         raise ReadError(f"No line matches the pattern “{declared[-1]}”. Widen the pattern.")
     rows, used = _rows(matches, last)
     names = dict.fromkeys(name for expression in expressions for name in expression.groupindex)
+    above = (record for kind, record in matches.values() if kind != last)
+    is_gathered = any(_is_measured(record | {"layer": ""}) for record in above)
     return Sheet(
         tuple(Column.of_texts(n, (row.get(n, "") for row in rows.values())) for n in names),
         flags=_misfits([line for number, line in lines.items() if number not in matches], own),
         dialect=Dialect(lines=declared),
-        lines=list(rows),
+        lines=None if is_gathered else list(rows),
         not_used=cell_rows.passed_over({n: line for n, line in lines.items() if n not in used}),
     )
 

@@ -92,7 +92,14 @@ def _by_layer(tidied: dict[int, str], limits: Limits, kind: Kind) -> tuple[list[
         leads = {line.lead for line in tables[keys].values()}
         caption = "" if len(leads) > 1 else min(leads)
         by = ["by", *map(words.slug, keys)] if place else []
+        # A row may gather its numbers from several lines, and then is on none.
+        is_line_each = all(
+            n in inline
+            or all(v in plain[n] for k, v in own.record.items() if k not in ("layer", *keys))
+            for n, own in tables[keys].items()
+        )
         for sheet in _of_results(lines, tables[keys], limits):
+            sheet = sheet if is_line_each else replace(sheet, lines=None)
             sheet = replace(sheet, caption=caption, part="_".join(filter(None, (*by, sheet.part))))
             sheets.append(sheet.flagged(*doubts, *_unlike_units(sheet)))
     return sheets, not inline
