@@ -153,7 +153,8 @@ def _read_carefully(text: str, separator: str, header: str, limits: Limits) -> S
     sheet = sheet.on_lines(starts) if starts else replace(sheet, lines=None)
     if not is_cut:
         return sheet
-    flag = f"Line {(starts or [len(rows)])[-1]} is unfinished and is left out. The file may be half written."
+    last = starts[-1] if starts else len(rows)
+    flag = f"Line {last} is unfinished and is left out. The file may be half written."
     return replace(sheet.flagged(flag), ending="cut")
 
 
