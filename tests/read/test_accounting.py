@@ -5,6 +5,7 @@ import json
 import random
 import re
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -13,7 +14,7 @@ from layerscope.config.limits import Limits
 from layerscope.read.build import build
 from layerscope.read.declarations import Settings
 from layerscope.read.trace import cells_behind
-from read.support import members_of, opened, points, table
+from read.support import at, curve, expect, members_of, only, opened, points, table
 from read.test_properties import SHAPES, random_study
 
 NAMES = ["acc", "loss", "acc_std", "foo", "alpha", "n_test", "best_layer", "run_id", "threshold"]
@@ -146,3 +147,52 @@ def test_an_empty_sheet_and_an_unsaved_formula_are_said(tmp_path):
     snapshot = opened(tmp_path, {"r.xlsx": save})
     assert "“B3” have no saved value" in " ".join(snapshot.studies["r"].flags)
     assert snapshot.recipes["r"].left_out == ("later: It is empty.",)
+
+
+def test_a_packed_table_is_listed_with_its_cure(tmp_path):
+    packed = dict.fromkeys(["b.csv.zip", "c.csv.bz2", "code.zip"], "packed")
+    snapshot = opened(tmp_path, {"a.csv": table()} | packed)
+    assert [s.path for s in snapshot.skipped if "Unpack" in s.cause] == ["b.csv.zip", "c.csv.bz2"]
+
+
+@pytest.mark.parametrize("saves", [1, 2])
+def test_a_second_array_in_one_file_is_flagged(tmp_path, saves):
+    def save(path):
+        with path.open("wb") as stream:
+            for series in range(saves):
+                np.save(stream, curve(series))
+
+    study = only(tmp_path, {"acc.npy": save})
+    assert study.table["value"].tolist() == curve()
+    assert any("first of its arrays" in flag for flag in study.flags) == (saves == 2)
+
+
+def test_a_record_array_may_hold_lists(tmp_path):
+    rows = [(n, at(n), (at(n, 1), at(n, 2))) for n in range(6)]
+    array = np.array(rows, dtype=[("layer", "i4"), ("acc", "f8"), ("f1", "f8", (2,))])
+    used = set().union(*map(held, opened(tmp_path, {"r.npy": array}).studies.values()))
+    assert used == {*curve(), *curve(1), *curve(2)}
+
+
+def test_a_column_that_only_rows_left_out_fill_is_not_called_empty(tmp_path):
+    records = [*table().to_dict("records"), {"final_acc": 0.9}]
+    snapshot = opened(tmp_path, {"r.jsonl": "\n".join(map(json.dumps, records))})
+    assert "“final_acc”: it is empty in the rows that are kept." in snapshot.recipes["r"].not_used
+
+
+def test_lists_that_are_not_read_leave_the_numbers_beside_them(tmp_path):
+    rows = table().assign(folds=[str(curve(n, range(3))) for n in range(6)])
+    snapshot = opened(tmp_path, {"r.csv": rows})
+    assert points(snapshot.studies["r"]) == expect(("acc",))
+    assert "“folds”" in " ".join(snapshot.recipes["r"].not_used)
+
+
+def test_what_a_line_prints_after_each_metric_is_that_metrics(tmp_path):
+    def study(name, form):
+        lines = (f"Layer {n}: " + form.format(*(at(n, s) for s in range(4))) for n in range(6))
+        return only(tmp_path / name, {"r.log": "\n".join(lines) + "\n"})
+
+    spread = study("std", "acc = {2}, std = {0}, f1 = {3}, std = {1}")
+    assert points(spread, "std") == expect(("acc",), ("f1",))
+    chance = study("chance", "acc = {} (chance {}), f1 = {} (chance {})")
+    assert points(chance) == expect(("acc",), ("acc_chance",), ("f1",), ("f1_chance",))

@@ -26,6 +26,7 @@ _NEVER_RESULTS = re.compile(
     r"\.(py[ci]?|ipynb|sh|c|cpp|cu|h|js|css|html|pdf|png|jpe?g|gif|svg|webp|wav|mp[34]|flac|"
     r"zip|tar|bin|ckpt|onnx|gguf|so|toml|lock|ini|cfg)|"
 )
+_UNPACK = "Of compressed files, only .gz is read. Unpack it, or save it as that."
 _MOST_NAMED = 5
 _OPENING_BYTES = 1024
 
@@ -247,7 +248,7 @@ class _Walk:
                 self.links.append((entry.path, name))
             elif entry.is_dir():
                 folders.append((entry.path, f"{name}/", f"{real.rstrip(os.sep)}{os.sep}{own}"))
-            elif decode.suffix(name) in decode.REFUSED_SUFFIXES:
+            elif decode.suffix(name) in decode.REFUSED_SUFFIXES or _is_packed(name):
                 refused.setdefault(decode.suffix(name), []).append(name)
             elif decode.is_log(name):
                 self.file(entry.path, name, f"{real}{os.sep}{own}")
@@ -262,7 +263,7 @@ class _Walk:
         for suffix, names in refused.items():
             together = [f"{prefix}*{suffix} ({len(names):,} files)"]
             for name in together if len(names) > _MOST_NAMED else names:
-                self.skip(name, decode.REFUSED_SUFFIXES[suffix])
+                self.skip(name, decode.REFUSED_SUFFIXES.get(suffix, _UNPACK))
         return folders
 
     def trainer_log(self, path: str, prefix: str, states: list[str], settings: list[str]) -> None:
@@ -371,6 +372,12 @@ def _is_wanted(name: str) -> bool:
     is_data = suffix in decode.DATA_SUFFIXES or suffix in decode.REFUSED_SUFFIXES
     own = name.rpartition("/")[2]
     return is_data or own == FILE_NAME or finding.is_events(own) or finding.is_database(own)
+
+
+def _is_packed(name: str) -> bool:
+    """As pandas writes `acc.csv.zip`. Other archives may hold anything."""
+    inner, _, outer = name.lower().rpartition(".")
+    return outer in ("zip", "bz2", "xz", "zst") and decode.suffix(inner) in decode.DATA_SUFFIXES
 
 
 def _not_results(names: list[str]) -> str:

@@ -239,11 +239,7 @@ FORMATS = (
         _starts(b"PAR1"),
         lambda f: typed_tables.read_parquet(f.stream, f.limits),
     ),
-    Format(
-        (".npy",),
-        _starts(b"\x93NUMPY"),
-        lambda f: [arrays.from_array(arrays.load(f.stream, f.limits))],
-    ),
+    Format((".npy",), _starts(b"\x93NUMPY"), lambda f: arrays.read(f.stream, f.limits, f.dialect)),
     Format((".npz", ".xlsx", ".xlsm"), _starts(b"PK\x03\x04"), _read_zip),
     Format(
         (),

@@ -56,7 +56,8 @@ def declared(draft: Draft) -> None:
             raise ReadError(f"{names} are each given the role “{role}”. {cure}")
     for column in draft.free():
         if column.is_empty:
-            draft.give(column, "ignore", "it is empty")
+            rest = " in the rows that are kept" * any(draft.settings.without.values())
+            draft.give(column, "ignore", f"it is empty{rest}")
 
 
 def one_axis(draft: Draft) -> None:

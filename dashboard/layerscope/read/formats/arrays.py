@@ -66,6 +66,15 @@ def load(stream: IO[bytes], limits: Limits) -> Array:
     return np.lib.format.read_array(stream, allow_pickle=False)
 
 
+def read(stream: IO[bytes], limits: Limits, dialect: Dialect) -> list[Sheet]:
+    array = load(stream, limits)
+    flags = ["Only the first of its arrays is read. Save each in its own file, or use np.savez."]
+    flags *= stream.read(6) == np.lib.format.MAGIC_PREFIX
+    has_lists = any(array.dtype[name].shape for name in array.dtype.names or ())
+    sheets = from_named({"arr_0": array}, limits, dialect) if has_lists else [from_array(array)]
+    return [sheet.flagged(*flags) for sheet in sheets]
+
+
 def read_archive(archive: zipfile.ZipFile, limits: Limits, dialect: Dialect) -> list[Sheet]:
     limits.check("columns", len(archive.namelist()), "It has too many arrays")
     named, pickled, total = {}, [], 0

@@ -110,4 +110,10 @@ def expand_lists(sheet: Sheet, limits: Limits) -> list[Sheet]:
     return [
         replace(own.flagged(*sheet.flags).without(*sheet.not_used), dialect=sheet.dialect)
         for own in nested.flatten(records, limits)
-    ]
+    ] or _without_lists(sheet, listed)
+
+
+def _without_lists(sheet: Sheet, listed: list[Column]) -> list[Sheet]:
+    rest = tuple(column for column in sheet.columns if column not in listed)
+    why = f"{quoted(c.name for c in listed)}: its lists are not read. Give each number a row."
+    return [replace(sheet, columns=rest, levels=None).without(why)] if rest else []

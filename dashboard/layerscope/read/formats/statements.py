@@ -136,8 +136,17 @@ def _numbers(name: str, first: str, second: str | None, unit: str | None) -> lis
 def _told_apart(stated: list[tuple[str, str]]) -> list[tuple[str, str]]:
     """In `train loss=1 acc=2 | val loss=3 acc=4`, each `acc` is of the split before it."""
     uses, split, named = Counter(name for name, _ in stated), "", []
-    for name, value in stated:
+    for place, (name, value) in enumerate(stated):
         first = name.partition(" ")[0]
-        split = first if first.lower() in words.SPLITS else split
-        named.append((f"{split} {name}".lstrip() if uses[name] > 1 else name, value))
+        owner = split = first if first.lower() in words.SPLITS else split
+        if uses[name] > 1 and not split and _is_aside(name, stated):
+            owner = stated[place - 1][0]
+        named.append((f"{owner} {name}".lstrip() if uses[name] > 1 else name, value))
     return named
+
+
+def _is_aside(name: str, stated: list[tuple[str, str]]) -> bool:
+    """Whether it is a spread or a chance level, and follows a metric each time."""
+    before = [stated[at - 1][0] if at else "" for at, (own, _) in enumerate(stated) if own == name]
+    is_kind = words.is_spread(name) or words.plain(name) in words.CHANCE
+    return is_kind and all(map(words.is_metric, before))
