@@ -164,3 +164,8 @@ def test_the_row_of_a_spread_is_shown_with_its_point(connect, results):
     write(results, declared({"r.csv": rows}, 'id = "r"\nspreads = {stat = {std = "std"}}'))
     page = connect().get("/data/rows?study=r&metric=acc&where.layer=1")
     assert marked(page) == [at(1, 1), at(1)] and "1 value is used" in page.text
+
+
+def test_a_bare_spread_leads_to_its_own_column(connect, results):
+    write(results, {"r.csv": table(4).assign(std=curve(), f1=curve(5), f1_std=curve(1))})
+    assert marked(connect().get("/data/rows?study=r&metric=std&where.layer=1")) == [at(1)]

@@ -91,7 +91,10 @@ def _numbered_rows(
     elif is_saved:
         frame = frame[frame["metric"] == metric]
     else:  # A number on hover or a spread, which has no band of its own.
-        owner, own = ("", metric) if metric in frame else study.spread_names[words.plain(metric)]
+        spread = study.spread_names.get(words.plain(metric))
+        if not (found := ("", metric) if metric in study.attributes else spread):
+            raise not_found("metric", metric, study.metrics)
+        owner, own = found
         frame = frame[frame["metric"] == owner] if owner else frame
         frame = frame.assign(value=frame[own], **dict.fromkeys(SPREAD_COLUMNS, np.nan))
     return frame, [study.axis, *study.dimensions, *study.repeats]
