@@ -122,7 +122,9 @@ def test_models_keep_their_own_layer_numbers(tmp_path, other):
 def test_an_encoder_is_not_offered_as_a_repeat_of_its_decoder(tmp_path):
     pairs = measured([*numbered("blocks.{}", 3), *numbered("decoder_blocks.{}", 2)])
     study = only(tmp_path, rows(pairs))
-    assert drawn(study) == pairs and "start again" in study.flags[0]
+    assert study.table["stack"].tolist() == ["blocks"] * 3 + ["decoder_blocks"] * 2
+    assert study.table["layer"].tolist() == [0, 1, 2, 0, 1] and "numberings" in study.flags[0]
+    assert drawn(only(tmp_path, declared({}, 'order = "name"'))) == pairs
 
 
 @pytest.mark.parametrize(
@@ -172,3 +174,65 @@ def test_a_list_of_labels_names_both_axes_of_its_matrix(tmp_path):
 def test_one_stage_alone_is_drawn_by_its_blocks(tmp_path):
     pairs = measured(numbered("layers.2.blocks.{}", 4))
     assert drawn(only(tmp_path, rows(pairs))) == pairs
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        numbered("head_{}", 4),
+        ["linear", "dense_64", "dense_128"],
+        ["res_32", "res_64", "res_128"],
+        ["conv1", "bn1", "conv2", "bn2"],
+        ["w1.weight", "w2.weight", "w3.weight"],
+    ],
+)
+def test_headers_that_sound_like_modules_leave_the_layer_to_the_files(tmp_path, names):
+    files = {
+        f"acc_layer{n}.csv": pd.DataFrame([{"seed": 1, **dict.fromkeys(names, at(n))}])
+        for n in range(5)
+    }
+    table = only(tmp_path, files).table
+    assert table["value"].tolist() == [at(layer) for layer in table["layer"]]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["runs/exp1", "runs/exp2", "runs/exp3"], ["openai/gpt2", "meta/llama2", "google/t5"]],
+)
+def test_keys_that_look_like_paths_leave_the_layer_to_their_records(tmp_path, names):
+    document = {name: [{"layer": n, "acc": at(n)} for n in range(5)] for name in names}
+    table = only(tmp_path, {"r.json": document}).table
+    assert table["layer"].tolist() == [*range(5)] * 3
+
+
+def test_dotted_settings_are_no_modules(tmp_path):
+    settings = {"model.fc1.dim": 64, "model.fc2.dim": 32, "config.encoder.dim": 8}
+    study = only(tmp_path, {"r.json": [{"layer": n, "acc": at(n), **settings} for n in range(5)]})
+    assert study.rows_for("acc")["value"].tolist() == [at(n) for n in range(5)]
+
+
+@pytest.mark.parametrize("other", ["linear_baseline", "linear", "held_out", "final_avg", "shared"])
+def test_a_baseline_beside_plain_layers_is_no_layer(tmp_path, other):
+    study = only(tmp_path, rows(measured([*numbered("layer_{}", 6), other])))
+    assert study.table["layer"].tolist() == [*range(6)] and other in study.flags[0]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "conv1 conv2 fc1 fc2 softmax",
+        "conv1 conv2 linear lstm value_head",
+        "conv1 layer1 layer2 pool",
+    ],
+)
+def test_an_order_that_is_alphabetical_by_chance_stays(tmp_path, names):
+    pairs = measured(names.split())
+    assert drawn(only(tmp_path, {"r.csv": pd.DataFrame(pairs, columns=["layer", "acc"])})) == pairs
+
+
+@pytest.mark.parametrize(
+    ("form", "lengths"),
+    [("layers.{}.{}", [3, 2, 3]), ("blocks.{}.{}", [2, 2, 1]), ("blocks.{}.layers.{}", [2, 2, 2])],
+)
+def test_blocks_with_a_part_missing_are_no_stages(tmp_path, form, lengths):
+    assert set(only(tmp_path, rows(measured(staged(form, lengths)))).table["layer"]) == {0, 1, 2}

@@ -90,14 +90,17 @@ def stages_as_stacks(labels: list[Label], texts: Sequence[str]) -> list[Label]:
         index: found
         for index, label in enumerate(labels)
         if label.place == "numbered" and (found := _INNER.fullmatch(label.component))
-        if not found[2].isalpha() or (found[0] in texts[index] and modules.is_name(texts[index]))
+        if _may_be_stage(texts[index], found)
     }
-    blocks: dict[str, dict[float, set[int]]] = {}
+    blocks: dict[tuple[str, bool], dict[float, set[int]]] = {}
     for index, found in inner.items():
-        stages = blocks.setdefault(labels[index].stack, {})
+        # A block may have `layers` of its own.
+        is_said = found[1] and (found[1] != "layers" or "stage" in labels[index].stack)
+        is_said = is_said or found[2] in ("a", "b")
+        stages = blocks.setdefault((labels[index].stack, bool(is_said)), {})
         stages.setdefault(labels[index].number, set()).add(_counter(found[2]))
-    worded = {labels[index].stack for index, found in inner.items() if found[1]}
-    staged = {stack for stack, own in blocks.items() if stack in worded or _are_stages(own)}
+    few = {key: own for key, own in blocks.items() if len(own) <= _MOST_STAGES}
+    staged = {stack for (stack, is_said), own in few.items() if is_said or _are_stages(own)}
     if not staged:
         return []
     relabelled = list(labels)
@@ -116,21 +119,28 @@ def _counter(text: str) -> int:
     return ord(text) - ord("a") if text.isalpha() else int(text)
 
 
+def _may_be_stage(text: str, inner: re.Match[str]) -> bool:
+    """`features.5.2`, `block2_conv1` and `Mixed_5b` may. `layers.5.2` is a head or a sublayer."""
+    if inner[1] or "." not in text:
+        return bool(inner[1]) or modules.is_name(text)
+    return bool(re.search(r"(features|stages|blocks)\.\d+\.\d", text))
+
+
 def _are_stages(blocks: dict[float, set[int]]) -> bool:
-    """Stages are few and of unlike lengths. The parts of a block are the same in each."""
+    """Stages are of unlike lengths. A block's parts are the same in each, unless a file is cut."""
     are_counted = all(min(own) < 2 and max(own) - min(own) < len(own) for own in blocks.values())
-    return are_counted and len(blocks) <= _MOST_STAGES and len(set(map(len, blocks.values()))) > 1
+    *lengths, last = (len(blocks[stage]) for stage in sorted(blocks))
+    return are_counted and (len(set(lengths)) > 1 or last > max(lengths, default=last))
 
 
 def modules_as_ends(labels: list[Label], texts: Sequence[str]) -> list[Label]:
     """Beside one stack, `cls_token` and `output.weight` lie at its ends."""
     if all(label.place != "named" for label in labels):
         return labels
-    numbered = (index for index, label in enumerate(labels) if label.place == "numbered")
-    body = [index for index in numbered if labels[index].certain or modules.is_name(texts[index])]
+    body = [index for index, text in enumerate(texts) if modules.is_counted(text)]
     placed, is_sorted = list(labels), modules.is_sorted(texts)
     for index, text in enumerate(texts if body else ()):
-        if labels[index] == Label("named"):
+        if labels[index] == Label("named") and not modules.is_counted(text):
             side = modules.side_of(text)
             is_told = side == "named" and modules.is_name(text) and not is_sorted
             if is_told and not body[0] < index < body[-1]:

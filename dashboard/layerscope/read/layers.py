@@ -58,6 +58,7 @@ _MEAN_OF = re.compile(r"(avg|mean|average)\b.*\b(last|first|top|all|of)\b", re.I
 _LARGEST = 1e9
 
 Place = Literal["numbered", "named", "first", "norm", "last", "none"]
+ENDS = ("first", "norm", "last")
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 
 from layerscope.read import label_sets, modules, numerals, words
-from layerscope.read.layers import Label, is_module
+from layerscope.read.layers import ENDS, Label, is_module
 from layerscope.read.sheet import Array, Column, code_type
 
 _TOP = re.compile(r"(?:module\.|model\.)?(?:(?:pre_)?classifier|fc|head|avgpool)(?![a-z])", re.I)
 _WRAPPERS = re.compile(r"\b(module|_orig_mod|base_model\.model|_\w+_wrapped_module)\.")
-ENDS = ("first", "norm", "last")
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,8 @@ class Axis:
     """One for each stem."""
     order: str
     extras: tuple[Column, ...]
+    has_stacks: bool = False
+    """Whether several numberings lie side by side. `blocks.3` may be another's, spelled short."""
 
     @property
     def by_order(self) -> bool:
@@ -36,8 +37,7 @@ class Axis:
 
     @property
     def is_one_stack(self) -> bool:
-        is_told = any(extra.name == "stack" for extra in self.extras)
-        return not (self.by_order or is_told or self.unplaced)
+        return not (self.by_order or self.has_stacks or self.unplaced)
 
     @property
     def unplaced(self) -> list[int]:
@@ -73,7 +73,7 @@ def split(column: Column, order: str = "") -> Axis:
     def derived(name: str, values: list[str]) -> Column:
         return Column.of_codes(name, codes, values, origin="layer label")
 
-    extras = []
+    extras, has_stacks = [], len(stacks) > 1 and not by_order
     if any(components):
         # An embedding or an output belongs to the curve of the plain layers, if there is one.
         are_apart = "" not in components
@@ -82,14 +82,19 @@ def split(column: Column, order: str = "") -> Axis:
             for t, x in zip(texts, labels, strict=True)
         ]
         extras.append(derived("component", names))
-    if len(stacks) > 1 and not by_order:
-        extras.append(derived("stack", [label.stack.strip(" ._/") for label in labels]))
+    if has_stacks or (not by_order and len({x.stack for x in numbered if x.certain}) > 1):
+        extras.append(derived("stack", list(map(_stack, texts, labels))))
     if any(label.head for label in labels):
         extras.append(derived("head", [label.head for label in labels]))
     spelled = [_stem(text, label, by_order) for text, label in zip(texts, labels, strict=True)]
     stems = derived(column.name, spelled)
     by_stem = {stem.strip(): label for stem, label in zip(spelled, labels, strict=True)}
-    return Axis(stems, tuple(by_stem[stem] for stem in stems.distinct), order, tuple(extras))
+    labels = [by_stem[stem] for stem in stems.distinct]
+    return Axis(stems, tuple(labels), order, tuple(extras), has_stacks)
+
+
+def _stack(text: str, label: Label) -> str:
+    return (label.stack or (re.split(r"\d", text)[0] if label.certain else "")).strip(" ._/")
 
 
 def _take_turns(numbered: list[Label]) -> bool:

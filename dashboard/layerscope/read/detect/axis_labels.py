@@ -44,7 +44,7 @@ def _model(draft: Draft) -> Column | None:
 def _one_stack_each(draft: Draft) -> bool:
     """`transformer.h.3` of one model and `model.layers.3` of another are both layer 3."""
     model, (column,) = _model(draft), draft.having("axis")
-    if not (model and model.distinct[1:]):
+    if not (model and model.distinct[1:]) or any(map(layers.is_module, column.distinct)):
         return False
     rows = (np.flatnonzero(model.coded[0] == code) for code in range(len(model.distinct)))
     return all(placing.split(column.take(own)).is_one_stack for own in rows)
@@ -67,15 +67,19 @@ def _order_flag(draft: Draft, column: Column) -> str:
 def numbering_of_series(draft: Draft) -> None:
     """Whether there is one stack or several shows only once the series are known."""
     axis, (column,) = draft.axis, draft.having("axis")
-    if draft.settings.order or column.is_numeric:
-        return
-    if not axis.by_order:
-        has_stack = any(x.certain and x.stack for x in map(layers.parse, column.distinct))
-        if has_stack and not draft.completes() and draft.completes(column):
-            flag = f"The numbers in “{column.name}” start again, so its labels are placed in order."
-            raise Reshape(flag, order="name")
-    elif _one_stack_each(draft):
+    if axis.by_order and not draft.settings.order and _one_stack_each(draft):
         raise Reshape("", order="number")
+    stack = next((extra for extra in axis.extras if extra.name == "stack"), None)
+    if stack and not draft.completes() and draft.completes(stack):
+        if (added := draft.add("stack", "layer label", column)) not in draft.choices:
+            draft.give(added, "dimension", f"the numbers in “{column.name}” start again")
+        _offer_one_axis(draft, column)
+
+
+def _offer_one_axis(draft: Draft, column: Column) -> None:
+    if not draft.settings.order:
+        flag = f"The labels in “{column.name}” have several numberings, told apart by “stack”."
+        draft.offer_change("Place them one after another instead", {"order": "name"}, flag)
 
 
 def rest_of_labels(draft: Draft) -> None:
@@ -86,9 +90,8 @@ def rest_of_labels(draft: Draft) -> None:
         if sum(label.place == "numbered" for label in draft.axis.labels) > 1:
             text = "Place the labels by their numbers, and leave out those that have none"
             draft.offer_change(text, {"order": "number"}, flag)
-    elif not draft.settings.order and any(extra.name == "stack" for extra in draft.axis.extras):
-        flag = f"The labels in “{column.name}” have several numberings, told apart by “stack”."
-        draft.offer_change("Place them one after another instead", {"order": "name"}, flag)
+    elif draft.axis.has_stacks:
+        _offer_one_axis(draft, column)
     dashed = [text for text in column.distinct if re.fullmatch(r"(?i)(layer|l)-\d+", text)]
     if dashed and not any(text.endswith("-0") for text in dashed):
         draft.flag(f"The dash in “{dashed[0]}” is read as a hyphen. For a minus, write layer_-1.")
@@ -100,7 +103,7 @@ def rest_of_labels(draft: Draft) -> None:
         text = "Leave out the rows that are of several layers"
         draft.offer_change(text, {"without": {column.name: several}}, flag)
     extras = [(extra, column) for extra in draft.axis.extras]
-    if any(extra.name == "stack" for extra, _ in extras) and _one_stack_each(draft):
+    if not draft.axis.has_stacks or _one_stack_each(draft):
         extras = [own for own in extras if own[0].name != "stack"]
     stated = draft.having("attribute")
     for other in (c for c in [*draft.free(), *stated] if _spells_out_layer(draft, c)):

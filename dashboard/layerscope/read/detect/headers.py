@@ -149,7 +149,8 @@ def _candidates(sheet: Sheet, declared: Settings) -> Iterator[Candidate]:
             yield Candidate(80, Unfold(("columns",), headers, counter="index" if is_matrix else ""))
         elif not all(re.match(r"(?i)l[012]_", name) for name in labels):
             yield Candidate(80, unfold(layer, headers))
-    if not rows and (network := _network(names)):
+    has_depths = any(words.is_ordered(column.name) for column in sheet.columns)
+    if not (rows or has_depths) and (network := _network(names)):
         yield Candidate(81, unfold(layer, _whole(network)))
     if headers := _metric_and_path(names):
         yield Candidate(
@@ -273,7 +274,7 @@ def _metric_and_path(names: Sequence[str]) -> Headers:
     for name in names:
         parts = name.split("/")
         own = [
-            p for p in parts if "." in p and (_is_path(p) or layers.parse(p).place in placing.ENDS)
+            p for p in parts if "." in p and (_is_path(p) or layers.parse(p).place in layers.ENDS)
         ]
         if len(own) == 1 and len(parts) > 1:
             found[name] = (own[0], "/".join(part for part in parts if part != own[0]))

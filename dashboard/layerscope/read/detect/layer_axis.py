@@ -214,10 +214,11 @@ def _by_other_name(draft: Draft) -> Iterator[Candidate]:
 
 
 def _is_swept_depth(draft: Draft, column: Column) -> bool:
-    """A table of models states the depth of each. A sweep tries several depths for one."""
+    """A table of models states the depth of each. A sweep tries the same depths for several."""
     others = [c for c in draft.free() if not c.is_numeric and not words.is_bookkeeping(c.name)]
     series, points = (draft.count([draft.source, *others, *own]) for own in ([], [column]))
-    return column.is_own and column.is_whole and points >= 3 * series
+    is_swept = points >= max(3 * series, 2 * len(column.distinct))
+    return column.is_own and column.is_whole and is_swept
 
 
 def _is_tally(draft: Draft, column: Column) -> bool:

@@ -97,7 +97,7 @@ def levels(
     is_counted = is_counted and not parent.startswith("layer_")  # per_layer_width
     named = words.usual_name(parent) or (parent if is_counted else "")
     name, keys = numbered_keys(samples)
-    if name in ("", "layer") and (network := _network(samples, keys, is_inside)):
+    if name in ("", "layer") and (network := _network(samples, keys)):
         return [("layer", network)]
     if keys:
         named = "" if parent == "data" or (is_inside and named in words.SELECTORS) else named
@@ -142,21 +142,18 @@ def levels(
     return found
 
 
-def _network(samples: dict[str, Any], numbered: list[str], is_inside: bool) -> list[str]:
+def _network(samples: dict[str, Any], numbered: list[str]) -> list[str]:
     """Modules that hold alike values. `mid_block` is one no less than `down_blocks.2`."""
-    found = modules.network_in(samples) if len(samples) > len(numbered) else []
-    first = samples[(numbered or found)[0]] if found else None
-    is_by_layer = isinstance(first, dict) and numbered_level(list(first)) == "layer"
-    if not found or (not numbered and is_by_layer):
+    if len(samples) == len(numbered) or not (found := modules.network_in(samples)):
         return []
-    own = {
-        *numbered,
-        *(
-            key
-            for key in found
-            if type(samples[key]) is type(first) and shape(samples[key]) == shape(first)
-        ),
-    }
+    first = samples[(numbered or found)[0]]
+    inner = list(first) if isinstance(first, dict) else []
+    near = {*samples, *inner_keys(first, with_layer=True)}
+    has_layers = any(words.usual_name(key) == "layer" for key in near)
+    if not numbered and (has_layers or numbered_level(inner) == "layer"):
+        return []
+    alike = {key for key in found if shape(samples[key]) == shape(first)}
+    own = {*numbered, *(k for k in alike if isinstance(samples[k], str) == isinstance(first, str))}
     return [key for key in samples if key in own]
 
 
