@@ -51,3 +51,18 @@ def test_means_are_paired_unless_their_ids_name_different_texts(other, is_same):
     chart = chart_of(study, "minus=model:bert")
     assert ("paired by example" in " ".join(chart.caption)) == is_same
     assert ("different texts" in " ".join(chart.warnings)) != is_same
+
+
+@pytest.mark.parametrize(
+    ("view", "expected"),
+    [
+        ("minus=study:control", [4, 8, 13, 17]),
+        ("minus=study:control&where.model=a", [4, 8]),
+        ("reference=study:control&where.model=a", [5, 10, 1, 2]),
+    ],
+)
+def test_a_study_with_no_models_is_the_baseline_of_each(view, expected):
+    models = pd.DataFrame({"model": [*"aabb"], "layer": [0, 1] * 2, "acc": [5.0, 10.0, 14.0, 19.0]})
+    chance = pd.DataFrame({"layer": [0, 1], "acc": [1.0, 2.0]})
+    studies = [layerscope.load(models, "probe"), layerscope.load(chance, "control")]
+    assert layerscope.table(studies, view)["value"].tolist() == expected

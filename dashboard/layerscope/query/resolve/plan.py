@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from layerscope.errors import ViewError
-from layerscope.model.view import View
+from layerscope.model.view import BLANK, View
 from layerscope.query.columns import PLACES, Column, Origin, index_of, pairs_of
 from layerscope.query.estimate.outcomes import with_defaults
 from layerscope.query.query import Agreement, Comparison, Part, Query
@@ -122,6 +122,19 @@ class Plan:
                 own = {"study": [origin.name], "metric": [metric]}
                 if index is None or matching(index, own).any():
                     yield self._part(origin, metric, filters)
+                elif (wider := self._for_baseline(own, filters)) is not None:
+                    yield self._part(origin, metric, wider)
+
+    def _for_baseline(
+        self, source: Mapping[str, list[str]], filters: Mapping[str, set[str]]
+    ) -> dict[str, set[str]] | None:
+        """A study or metric that lacks a dimension is the baseline of all its values."""
+        pairs = filter(None, (self.view.minus, self.view.divide, self.view.reference))
+        if self.index is None or all(source.get(name) != [value] for name, value in pairs):
+            return None
+        rows = only(self.index, matching(self.index, source))
+        wider = {column: own for column, own in filters.items() if (rows[column] != BLANK).any()}
+        return wider if matching(rows, wider).any() else None
 
     def _part(self, origin: Origin, metric: str, filters: Mapping[str, set[str]]) -> Part:
         view, study, own_metric = self.view, origin.study, origin.metrics[metric]
