@@ -196,3 +196,18 @@ def test_what_a_line_prints_after_each_metric_is_that_metrics(tmp_path):
     assert points(spread, "std") == expect(("acc",), ("f1",))
     chance = study("chance", "acc = {} (chance {}), f1 = {} (chance {})")
     assert points(chance) == expect(("acc",), ("acc_chance",), ("f1",), ("f1_chance",))
+
+
+def test_of_two_equal_claims_to_a_band_the_later_wins(tmp_path):
+    ends = {"ci90_low": 0.08, "ci90_high": 0.2, "ci95_low": 0.05, "ci95_high": 0.3}
+    counts = table(acc_std=0.01).assign(n=1000, n_seeds=5)
+    files = {"ends.csv": table().assign(**ends), "counts.csv": counts}
+    for name, (column, expected) in {"ends": ("low", 0.05), "counts": ("n", 5)}.items():
+        [study] = opened(tmp_path / name, {"r.csv": files[f"{name}.csv"]}).studies.values()
+        assert set(study.table[column]) == {expected}
+
+
+def test_an_infinite_value_leads_to_its_cell(tmp_path):
+    members = members_of(tmp_path, {"r.csv": "layer,loss\n0,0.5\n1,inf\n2,0.3\n"})
+    recipe = build(members, Settings(), Limits()).recipe
+    assert cells_behind(members, recipe, "loss", {"layer": ["1"]})["line"].tolist() == [3]

@@ -156,8 +156,10 @@ def test_files_of_modules_that_are_not_drawn_are_said(tmp_path):
     assert "“conv1.json”, “fc.json” (a table like the others" in study.flags[0]
 
 
-def test_both_axes_of_a_matrix_have_one_order(tmp_path):
-    names = NETWORKS["u-net"]
+@pytest.mark.parametrize(
+    "names", [NETWORKS["u-net"], ["cls_token", "pos_embed", *numbered("blocks.{}", 4)]]
+)
+def test_both_axes_of_a_matrix_have_one_order(tmp_path, names):
     records = sorted((a, b, float(a == b)) for a in names for b in names)
     frame = pd.DataFrame(records, columns=["layer_a", "layer_b", "cka"])
     assert list(only(tmp_path, {"r.csv": frame}).table["layer_2"].cat.categories) == names
@@ -221,6 +223,8 @@ def test_a_baseline_beside_plain_layers_is_no_layer(tmp_path, other):
     "names",
     [
         "conv1 conv2 fc1 fc2 softmax",
+        "conv1 conv2 dropout1 dropout2 fc1 fc2",
+        "conv1 conv2 fc1 fc2 up1 up2",
         "conv1 conv2 linear lstm value_head",
         "conv1 layer1 layer2 pool",
     ],
@@ -236,3 +240,21 @@ def test_an_order_that_is_alphabetical_by_chance_stays(tmp_path, names):
 )
 def test_blocks_with_a_part_missing_are_no_stages(tmp_path, form, lengths):
     assert set(only(tmp_path, rows(measured(staged(form, lengths)))).table["layer"]) == {0, 1, 2}
+
+
+def test_the_steps_beside_staged_blocks_are_no_layer(tmp_path):
+    names = staged("layers.{}.blocks.{}", [2, 3])
+    study = only(tmp_path, rows([("epoch", 10), *measured(names)]))
+    assert drawn(study) == measured(names) and "“epoch” are at no layer" in study.flags[0]
+
+
+def test_a_linear_that_is_listed_first_is_not_drawn_last(tmp_path):
+    study = only(tmp_path, rows(measured(["linear", *numbered("blocks.{}", 4)])))
+    assert study.table["layer"].tolist() == [0, 1, 2, 3] and "“linear”" in study.flags[0]
+
+
+def test_the_metrics_of_staged_tags_stay_apart(tmp_path):
+    names, metrics = staged("layers.{}.blocks.{}", [2, 2]), ["grad_norm", "weight_norm"]
+    tags = measured([f"{metric}/{name}" for name in names for metric in metrics])
+    study = only(tmp_path, {"r.csv": pd.DataFrame(tags, columns=["tag", "value"])})
+    assert len(study.metrics) == 2

@@ -112,7 +112,13 @@ def stages_as_stacks(labels: list[Label], texts: Sequence[str]) -> list[Label]:
             )
         elif label.stack in staged and label.place == "numbered":
             relabelled[index] = Label("named", certain=True)
+        elif label.place == "named" and _is_of_the_run(texts[index]):
+            relabelled[index] = Label("none")
     return modules_as_ends(relabelled, texts)
+
+
+def _is_of_the_run(text: str) -> bool:
+    return not modules.is_name(text) and (words.is_setting(text) or words.is_metric(text))
 
 
 def _counter(text: str) -> int:
@@ -121,6 +127,8 @@ def _counter(text: str) -> int:
 
 def _may_be_stage(text: str, inner: re.Match[str]) -> bool:
     """`features.5.2`, `block2_conv1` and `Mixed_5b` may. `layers.5.2` is a head or a sublayer."""
+    if "/" in text and words.is_metric(text.partition("/")[0]):
+        return False  # In one row of labels, a tag's metrics would take turns.
     if inner[1] or "." not in text:
         return bool(inner[1]) or modules.is_name(text)
     return bool(re.search(r"(features|stages|blocks)\.\d+\.\d", text))
@@ -145,5 +153,7 @@ def modules_as_ends(labels: list[Label], texts: Sequence[str]) -> list[Label]:
             is_told = side == "named" and modules.is_name(text) and not is_sorted
             if is_told and not body[0] < index < body[-1]:
                 side = "first" if index < body[0] else "last"
-            placed[index] = Label(side)
+            # A `linear` that is listed first may project the input.
+            is_unsure = index < body[0] and re.match("fc|dense|lin", text)
+            placed[index] = Label("named" if is_unsure and side == "last" else side)
     return placed

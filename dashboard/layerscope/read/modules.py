@@ -134,15 +134,14 @@ def _section(segment: str) -> int:
     return _BODY if is_numbered and found in (_NORM, _POOL) else found
 
 
-def _name_key(text: str, label: Label, has_convolutions: bool) -> list[tuple[Any, ...]]:
+def _name_key(text: str, label: Label, dense: int) -> list[tuple[Any, ...]]:
     # ResNet's `relu` follows `conv1`, but Keras' `conv2d` comes before `conv2d_1`.
     is_first = label.place == "numbered" and not (label.number or label.certain)
     usual = int(not (is_first or _SIZE.search(text)))
     key = []
     for segment in _segments(text):
         stem, section = words.plain(re.split(r"\d", segment)[0]), _section(segment)
-        if section == _DENSE and stem != "classifier" and not has_convolutions:
-            section = _BODY
+        section = dense if section == _DENSE and stem != "classifier" else section
         step = next((i for i, own in enumerate(_STEPS) if re.fullmatch(own, stem)), None)
         number = int(found[0]) if (found := re.search(r"\d{1,18}", segment)) else usual
         key.append((section, stem * (step is None), number, step or 0, words.natural(segment)))
@@ -180,17 +179,28 @@ def in_order(labels: Sequence[Label], texts: Sequence[str]) -> list[int]:
         return _with_ends_placed(order[::-1], labels, texts)
     is_shuffled = is_falling or steps.count(False) > _SHUFFLED * len(steps)
     if are_modules and (is_shuffled or is_sorted(texts)):
-        has_convolutions = any("conv" in text.lower() for text in texts)
-        # `softmax` may follow `fc2` in the network as it does in the alphabet.
-        known = [i for i in order if is_shuffled or labels[i].certain or is_name(texts[i])]
-        by_name = sorted(known, key=lambda i: _name_key(texts[i], labels[i], has_convolutions))
-        moved = dict(zip(known, by_name, strict=True))
-        return [moved.get(index, index) for index in order]
+        return _by_name(labels, texts, is_shuffled)
     for stack, own in stacks.items():
         if any(rises[stack]) or not (are_modules and steps):
             for slot, index in zip(own, sorted(own, key=counters.__getitem__), strict=True):
                 order[slot] = index
     return _with_ends_placed(order, labels, texts)
+
+
+def _by_name(labels: Sequence[Label], texts: Sequence[str], is_shuffled: bool) -> list[int]:
+    """A short list may be in the network's order and the alphabet's at once."""
+    order = list(range(len(texts)))
+    has_decoder = any(_DECODER in map(_section, _segments(text)[:1]) for text in texts)
+    has_convolutions = any("conv" in text.lower() for text in texts)
+    dense = _BODY if not has_convolutions else _MIDDLE if has_decoder else _DENSE
+    known = [i for i in order if is_shuffled or labels[i].certain or is_name(texts[i])]
+    by_name = sorted(known, key=lambda i: _name_key(texts[i], labels[i], dense))
+    has_its_ends = (by_name[0], by_name[-1]) == (known[0], known[-1])
+    is_natural = list(texts) == sorted(texts, key=words.natural)
+    if has_its_ends and is_natural and len(texts) <= _MOST_PARTS:
+        return order
+    moved = dict(zip(known, by_name, strict=True))
+    return [moved.get(index, index) for index in order]
 
 
 def is_sorted(texts: Sequence[str]) -> bool:

@@ -76,7 +76,7 @@ def _numbered_rows(
     numbered = [] if is_scored else [*table.values(), *table.having(*SPREAD_COLUMNS)]
     for place, (column, field) in enumerate(zip(table.columns, recipe.fields, strict=True)):
         if column in numbered or (field.role, field.name) == ("attribute", metric):
-            table.columns[place] = Column(column.name, _cells(column, np.isfinite(column.numbers)))
+            table.columns[place] = Column(column.name, _cells(column, ~np.isnan(column.numbers)))
             table.give(table.columns[place], field.role, field.reason)
     study = apply.tidy(table, recipe)
     frame = study.rows_for(metric)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from layerscope.errors import ReadError
-from layerscope.read import layers, modules, numerals, words
+from layerscope.read import layers, numerals, placing, words
 from layerscope.read.long_table import Table
 from layerscope.read.sheet import Array, Column, code_type
 
@@ -55,7 +55,10 @@ def _second_axis(column: Column) -> Any:
         any(label.place == "named" for label in labels)
         or len({x.stack for x in labels if x.place == "numbered"}) > 1
     ):
-        return categorical(codes, list(texts), [texts[i] for i in modules.in_order(labels, texts)])
+        axis = placing.split(Column.of_texts(column.name, texts))
+        is_placed = len(axis.labels) == len(texts) and not axis.unplaced
+        places = placing.positions(axis, None)[0] if is_placed else np.arange(len(texts))
+        return categorical(codes, list(texts), [texts[i] for i in places.argsort(kind="stable")])
     spelled = [
         numerals.spell(x.number)
         if x.place == "numbered" and (x.certain or not x.stack) and not x.component and not x.head

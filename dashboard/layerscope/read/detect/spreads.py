@@ -172,7 +172,7 @@ def _counts_behind_spreads(draft: Draft) -> None:
 
 
 def one_of_each_kind(draft: Draft) -> None:
-    """Of two that fill one place in a band, the plainer claim wins. The other goes on hover."""
+    """Of two that fill one place in a band, the plainer claim wins, or else the later."""
     rivals = draft.having(*SPREAD_COLUMNS, "n")
     bases = [words.split_statistic(words.split_unit(c.name)[0])[0] for c in rivals]
     claims = {}
@@ -180,7 +180,12 @@ def one_of_each_kind(draft: Draft) -> None:
         owner = draft.choices[column].of
         is_named = owner and set(words.words(base)) & set(words.words(owner.name))
         # Going by the base keeps the two ends of an interval together.
-        claims[column] = (not owner, not draft.is_declared(column), not is_named, bases.index(base))
+        claims[column] = (
+            not owner,
+            not draft.is_declared(column),
+            not is_named,
+            -bases.index(base),
+        )
     kept: list[Column] = []
     for column in sorted(rivals, key=claims.__getitem__):
         choice = draft.choices[column]
