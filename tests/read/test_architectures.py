@@ -258,3 +258,15 @@ def test_the_metrics_of_staged_tags_stay_apart(tmp_path):
     tags = measured([f"{metric}/{name}" for name in names for metric in metrics])
     study = only(tmp_path, {"r.csv": pd.DataFrame(tags, columns=["tag", "value"])})
     assert len(study.metrics) == 2
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_mix_of_names_keeps_each_number_at_a_place_of_its_own(tmp_path, seed):
+    rng = random.Random(seed)
+    names = sorted({name for own in rng.sample(list(NETWORKS.values()), 2) for name in own})
+    pairs = measured(rng.sample(names, rng.randint(4, 9)))
+    snapshot = opened(tmp_path, {"r.csv": pd.DataFrame(pairs, columns=["layer", "acc"])})
+    for study in snapshot.studies.values():
+        said, kept = " ".join(snapshot.recipes["r"].not_used), set(study.table["value"])
+        assert all(value in kept or f"“{name}”" in said for name, value in pairs)
+    assert snapshot.studies or "give one number" in snapshot.skipped[0].cause

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from layerscope.read import modules, words
+from layerscope.read import module_order, modules, words
 from layerscope.read.layers import PENALTY, SPELLED, STAGE, WORD, Label, parse
 
 _INNER = re.compile(r"(?:(blocks|layers|resnets|attentions)\.|conv)?(\d+|[a-h])(?:[./_](.+))?")
@@ -146,7 +146,7 @@ def modules_as_ends(labels: list[Label], texts: Sequence[str]) -> list[Label]:
     if all(label.place != "named" for label in labels):
         return labels
     body = [index for index, text in enumerate(texts) if modules.is_counted(text)]
-    placed, is_sorted = list(labels), modules.is_sorted(texts)
+    placed, is_sorted = list(labels), module_order.is_sorted(texts)
     for index, text in enumerate(texts if body else ()):
         if labels[index] == Label("named") and not modules.is_counted(text):
             side = modules.side_of(text)

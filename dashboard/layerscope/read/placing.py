@@ -10,7 +10,7 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from layerscope.read import label_sets, modules, numerals, words
+from layerscope.read import label_sets, module_order, numerals, words
 from layerscope.read.layers import ENDS, Label, is_module
 from layerscope.read.sheet import Array, Column, code_type
 
@@ -133,7 +133,7 @@ def positions(axis: Axis, model: Column | None) -> tuple[Array, Column | None]:
             own = _as_listed(pairs[owners == owner]) if axis.by_order else own
             labels = [axis.labels[code] for code in distinct[own] % len(stems)]
             texts = [stems[code] for code in distinct[own] % len(stems)]
-            own = own[modules.in_order(labels, texts)] if axis.order == "name" else own
+            own = own[module_order.in_order(labels, texts)] if axis.order == "name" else own
             places[own] = np.arange(len(own)) if axis.by_order else _around_numbers(labels)
         placed = places[pairs]
     shown = stems if axis.by_order else names
