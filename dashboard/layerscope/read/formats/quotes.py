@@ -4,13 +4,16 @@ import io
 import re
 from collections.abc import Iterator
 
-_CLOSED_IN_LINE = re.compile(rb'(?:[^"]*+"[^"\n]*+")*+[^"]*+')
+import numpy as np
+
+from layerscope.config.limits import MEGABYTE
+
 _NUMBER = re.compile(rb"\s*-?[\d.]+(e[-+]?\d+)?\s*")
 
 
 def with_strays_as_text(data: bytes, separator: str) -> bytes:
     """The same rows, in which every quote that does not close on its own line is escaped."""
-    if b'"' not in data or _CLOSED_IN_LINE.fullmatch(data, 0, data.rfind(b"\n") + 1):
+    if b'"' not in data or _close_in_their_lines(data):
         return data
     mark = re.escape(separator.encode())
     cells = re.compile(
@@ -22,6 +25,18 @@ def with_strays_as_text(data: bytes, separator: str) -> bytes:
 
     lines = (cells.sub(b"_", line) for line in io.BytesIO(data) if line.strip(b" \t\r\n|:-"))
     return cells.sub(escaped, data) if _are_rows(lines, separator.encode()) else data
+
+
+def _close_in_their_lines(data: bytes) -> bool:
+    """Several times faster than a regular expression."""
+    codes, before = np.frombuffer(data, np.uint8), 0
+    for start in range(0, len(codes), MEGABYTE):
+        block = codes[start : start + MEGABYTE]
+        quotes, breaks = (np.flatnonzero(block == ord(mark)) for mark in '"\n')
+        if ((before + quotes.searchsorted(breaks)) % 2).any():
+            return False
+        before += len(quotes)
+    return True
 
 
 def _are_rows(lines: Iterator[bytes], separator: bytes) -> bool:
