@@ -14,7 +14,8 @@ _DEEPEST = 200
 
 
 def parsed(texts: Sequence[str], are_called_layers: bool) -> list[Label]:
-    labels = _strays_as_names(_stacks_as_components(_counted_from_0(texts)))
+    labels = _counted_from_0(_without_penalties(texts), texts)
+    labels = _strays_as_names(_stacks_as_components(labels))
     return _nines_as_last(labels) if are_called_layers else labels
 
 
@@ -27,15 +28,17 @@ def _without_penalties(texts: Sequence[str]) -> list[Label]:
     return [Label("none") if text in unplaced else parse(text) for text in texts]
 
 
-def _counted_from_0(texts: Sequence[str]) -> list[Label]:
+def _counted_from_0(labels: list[Label], texts: Sequence[str]) -> list[Label]:
     """Keras calls its layers `dense`, `dense_1` and so on."""
-    labels = _without_penalties(texts)
     by_text = dict(zip(texts, labels, strict=True))
-    for index, text in enumerate(texts):
-        if labels[index].place == "named" and modules.is_name(text):
-            second = by_text.get(re.sub(r"(?=/(kernel|bias|w|b)(:0)?$)|$", "_1", text, count=1))
-            labels[index] = replace(second, number=0) if second else labels[index]
-    return labels
+
+    def counted(text: str, label: Label) -> Label:
+        if label.place != "named" or not modules.is_name(text):
+            return label
+        second = by_text.get(re.sub(r"(?=/(kernel|bias|w|b)(:0)?$)|$", "_1", text, count=1))
+        return replace(second, number=0) if second else label
+
+    return list(map(counted, texts, labels))
 
 
 def _strays_as_names(labels: list[Label]) -> list[Label]:

@@ -25,7 +25,7 @@ _NESTED = re.compile(rf"(\w(?:[\w./ ]|(?<=_)-)*[./_ ](?:{WORD})[_ -]?)(\d+)(?:[.
 SPELLED = re.compile(r"(\S+[./_](?:layers?|blocks?)[._]?)(\d+)(?:[./_](.+))?", re.I)
 PENALTY = re.compile(r"(?<![^/_])l[012](?![^/_])", re.I)
 LP_NORM = re.compile(r"l[012](?!\d)", re.I)
-STAGED = re.compile(r"(?:\w+\.)*(?:layer|block|stage|conv)\d+[._]\d+(?:\..+)?", re.I)
+_STAGED = re.compile(r"(?:\w+\.)*(?:layer|block|stage|conv)\d+[._]\d+(?:\..+)?", re.I)
 STAGE = re.compile(r"(?:conv|stage|layer|res)\d+_", re.I)
 """As `conv3_block2` starts."""
 _MODULE = re.compile(r"(conv|fc|pool|relu|dense|linear|bn|encoder|decoder)[ _.]?(\d+)(_\d+)?", re.I)
@@ -89,7 +89,7 @@ def _numbered(text: str) -> Label | None:
         return Label("numbered", float(number.values[0]))
     if found := _HEAD.fullmatch(text) or _HEAD_FIRST.fullmatch(text):
         return Label("numbered", int(found[1]), head=str(int(found[2])), certain=True)
-    if STAGED.fullmatch(text):
+    if _STAGED.fullmatch(text):
         return Label("named", certain=True)
     if (found := _STEP.fullmatch(text)) and int(found[2]) == int(found[1]) + 1:
         return Label("numbered", int(found[1]), certain=True)

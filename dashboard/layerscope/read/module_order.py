@@ -17,6 +17,7 @@ from layerscope.read.modules import (
     section_of,
     segments_of,
     side_of,
+    stem_of,
 )
 
 _STEPS = (
@@ -69,7 +70,7 @@ def _name_key(text: str, label: Label, dense: int) -> list[tuple[Any, ...]]:
     usual = int(not (is_first or SIZE.search(text)))
     key = []
     for segment in segments_of(text):
-        stem, section = words.plain(re.split(r"\d", segment)[0]), section_of(segment)
+        stem, section = stem_of(segment), section_of(segment)
         section = dense if section == DENSE and stem != "classifier" else section
         step = next((i for i, own in enumerate(_STEPS) if re.fullmatch(own, stem)), None)
         number = int(found[0]) if (found := re.search(r"\d{1,18}", segment)) else usual

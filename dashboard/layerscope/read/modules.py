@@ -111,12 +111,17 @@ def segments_of(text: str) -> list[str]:
     return re.findall(r"[^./]+(?:\.\d+)*", SIZE.sub("", text))
 
 
+def stem_of(segment: str) -> str:
+    """What comes before its number."""
+    return words.plain(re.split(r"\d", segment)[0])
+
+
 @lru_cache(maxsize=100_000)
 def section_of(segment: str) -> int:
     is_numbered = bool(re.search(r"\d", segment))
     if not is_numbered and (place := layers.parse(segment).place) in ("first", "last"):
         return FIRST if place == "first" else LAST
-    stem = words.plain(re.split(r"\d", segment)[0])
+    stem = stem_of(segment)
     found = next((rank for rank, own in _SECTIONS.items() if re.fullmatch(own, stem)), BODY)
     # `norm2` and `Flatten_10` lie where their numbers say.
     return BODY if is_numbered and found in (NORM, POOL) else found

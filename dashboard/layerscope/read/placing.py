@@ -14,7 +14,7 @@ from layerscope.read import label_sets, module_order, numerals, words
 from layerscope.read.layers import ENDS, Label, is_module
 from layerscope.read.sheet import Array, Column, code_type
 
-_TOP = re.compile(r"(?:module\.|model\.)?(?:(?:pre_)?classifier|fc|head|avgpool)(?![a-z])", re.I)
+_TOP = re.compile(r"(?:module\.|model\.)?(?:(?:pre_)?classifier|fc|head|avgpool)", re.I)
 _WRAPPERS = re.compile(r"\b(module|_orig_mod|base_model\.model|_\w+_wrapped_module)\.")
 
 

@@ -193,7 +193,7 @@ def _by_other_name(draft: Draft) -> Iterator[Candidate]:
             yield Candidate(55, column, reason, doubt=doubt)
         elif words.counts_removals(name) and column.is_whole and column.distinct[2:]:
             yield Candidate(13, column, "there is no layer, and this counts those removed")
-        elif words.counts_layers(name) and _is_swept_depth(draft, column):
+        elif _is_swept_depth(draft, column):
             yield Candidate(13, column, "there is no layer, and this is each network's depth")
         elif draft.stated("names", name) == "layer":
             yield Candidate(41, column, "you called it so")
@@ -215,10 +215,11 @@ def _by_other_name(draft: Draft) -> Iterator[Candidate]:
 
 def _is_swept_depth(draft: Draft, column: Column) -> bool:
     """A table of models states the depth of each. A sweep tries the same depths for several."""
+    if not (words.counts_layers(column.name) and column.is_own and column.is_whole):
+        return False
     others = [c for c in draft.free() if not c.is_numeric and not words.is_bookkeeping(c.name)]
     series, points = (draft.count([draft.source, *others, *own]) for own in ([], [column]))
-    is_swept = points >= max(3 * series, 2 * len(column.distinct))
-    return column.is_own and column.is_whole and is_swept
+    return points >= max(3 * series, 2 * len(column.distinct))
 
 
 def _is_tally(draft: Draft, column: Column) -> bool:

@@ -104,13 +104,13 @@ def metric_in_path(draft: Draft) -> None:
         for column in (_metric_paths(draft) or _fields_of_layer(draft))[-1:]:
             draft.give(column, "metric_name", "it names metrics, and the numbers have no name")
         for column in () if draft.having("metric_name") else _unnamed_parts(draft):
-            known = [t for t in column.distinct if words.is_metric(t) and not _is_module(t)]
+            known = [t for t in column.distinct if words.is_metric(t) and not _is_module_path(t)]
             if known and column.name != "split":
                 fact = f"Nothing names the numbers, and {quoted(known[:1])} is read as a series."
                 draft.doubt(fact, "each is a metric", column, "metric_name")
 
 
-def _is_module(text: str) -> bool:
+def _is_module_path(text: str) -> bool:
     return "." in text and modules.is_name(text)
 
 
