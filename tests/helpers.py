@@ -95,9 +95,17 @@ def printed(*arguments):
     return pd.read_csv(io.StringIO(result.stdout))
 
 
+_given_ports = set()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Never one twice: the system may offer a port again until something listens on it."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            port = listener.getsockname()[1]
+        if port not in _given_ports:
+            _given_ports.add(port)
+            return port
 
 
 def fetch(url, data=None, **headers):

@@ -2,10 +2,16 @@
 
 import orjson
 
+from benchmarks.timing import page_request
 from layerscope.model.view import View, parameters_of
 from layerscope.web.explorer.content import page
 from layerscope.web.explorer.controls import SECTIONS
 from layerscope.web.explorer.visit import Browser, answer
+
+
+def answered(client, query):
+    client.get("/api/studies")  # Unlike the explorer, this waits for every file.
+    return client.post("/_dash-update-component", json=page_request(query)).json["response"]
 
 
 class Visit:

@@ -11,7 +11,7 @@ import pytest
 from benchmarks.timing import page_request
 from layerscope.model.fields import REDUCTIONS
 from layerscope.model.view import View
-from web.exploring import Visit
+from web.exploring import Visit, answered
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -94,23 +94,19 @@ def test_random_views_draw_or_explain(connect, results, scores):
 
 def test_agreement_between_models_is_drawn_in_the_explorer(connect, results, scores):
     scores.to_parquet(results / "answers.parquet")
-    request = page_request("study=answers&metric=agreement&between=model")
-    page = orjson.loads(connect().post("/_dash-update-component", json=request).data)["response"]
+    page = answered(connect(), "study=answers&metric=agreement&between=model")
     (cells, *_) = page["heatmap-graph"]["figure"]["data"]
     assert cells["type"] == "heatmap" and not page["shown"]["data"]["spoiled"]
 
 
 def test_pooling_unlike_depths_leaves_out_the_relative_depth_and_says_why(connect):
-    request = page_request("study=sweep&x=relative&pool=model")
-    answer = connect().post("/_dash-update-component", json=request)
-    page = orjson.loads(answer.data)["response"]
+    page = answered(connect(), "study=sweep&x=relative&pool=model")
     assert "inventing points" in str(page["messages"]) and page["line-graph"]["figure"]["data"]
     assert page["shown"]["data"]["spoiled"] == ["x"]
 
 
 def test_nothing_is_drawn_in_the_place_of_a_filter_whose_column_is_gone(connect):
-    request = page_request("study=sweep&where.run=monday")
-    page = orjson.loads(connect().post("/_dash-update-component", json=request).data)["response"]
+    page = answered(connect(), "study=sweep&where.run=monday")
     assert "Nothing is drawn" in str(page["messages"]) and "Remove it" in str(page["messages"])
     assert page["charts"]["hidden"] and "line-graph" not in page
 

@@ -11,9 +11,9 @@ import plotly.io
 import pytest
 
 import layerscope
-from benchmarks.timing import page_request
 from layerscope.config.resources import plotly_script
 from layerscope.render.plotly.bundle import small_plotly, trimmed
+from web.exploring import answered
 
 
 def scripts(client):
@@ -21,8 +21,7 @@ def scripts(client):
 
 
 def line_chart(client):
-    answer = client.post("/_dash-update-component", json=page_request("study=sweep"))
-    return answer.json["response"]["line-graph"]["figure"]["data"]
+    return answered(client, "study=sweep")["line-graph"]["figure"]["data"]
 
 
 def test_scripts_keep_their_type_whatever_the_registry_says(connect, monkeypatch):
