@@ -58,3 +58,9 @@ def test_they_are_followed_as_they_change_and_arrive(tmp_path):
         assert comes_to_hold(curve(2) + curve(1))
     finally:
         catalog.close()
+
+
+def test_beside_results_a_report_by_layer_is_said_and_prose_is_not(tmp_path):
+    report = "| layer | f1 |\n|---|---|\n| 0 | 0.1 |\n| 1 | 0.2 |\n| 2 | 0.4 |\n"
+    files = {"own.csv": table(), "report.md": report, "notes.rst": "Each layer was probed twice."}
+    assert [item.path for item in opened(tmp_path, files).skipped] == ["report.md"]

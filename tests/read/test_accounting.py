@@ -211,3 +211,35 @@ def test_an_infinite_value_leads_to_its_cell(tmp_path):
     members = members_of(tmp_path, {"r.csv": "layer,loss\n0,0.5\n1,inf\n2,0.3\n"})
     recipe = build(members, Settings(), Limits()).recipe
     assert cells_behind(members, recipe, "loss", {"layer": ["1"]})["line"].tolist() == [3]
+
+
+QUOTED_BREAKS = 'layer,acc,note\n0,0.5,"a\nb\nc"\n1,0.6,x\n2,0.7,y\n'
+PROGRESS = "10%\r50%\r100%\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (QUOTED_BREAKS + "3,0.8,z,more\n", "Line 7 has 4 cells"),
+        (QUOTED_BREAKS + "3,0.8\n4,0.9,z\n", "From line 7, 1 row lacks"),
+        (QUOTED_BREAKS + "Total,1.8,\n", "Line 7 is a total"),
+        (QUOTED_BREAKS + "# took 12 s\n3,0.8,z\n", "Line 7: no row"),
+        (QUOTED_BREAKS + "# seed=2\n3,0.8,z\n", "comment on line 7"),
+        (QUOTED_BREAKS + "\nlayer,f1,n\n0,0.1,9\n", "Line 8 starts a second table"),
+        (PROGRESS + "Layer 0: acc = 0.5\nLayer 1: acc = 0.6\ntook 12 s\n", "Line 1, 4: no row"),
+        (PROGRESS + "Layer 0: ppl = 121.7\nLayer 1: ppl = 1", "Line 3 has no line break"),
+        ("```\nlayer,acc\n0,0.5\n# took 12 s\n1,0.6\n```\n", "Line 4: no row"),
+    ],
+)
+def test_a_message_gives_the_line_that_an_editor_shows(tmp_path, text, said):
+    snapshot = opened(tmp_path, {"r.txt": text})
+    messages = [item.cause for item in snapshot.skipped]
+    messages += [flag for study in snapshot.studies.values() for flag in study.flags]
+    messages += [note for recipe in snapshot.recipes.values() for note in recipe.not_used]
+    assert said in " ".join(messages)
+
+
+def test_a_number_that_was_saved_as_text_beside_the_tables_is_said(tmp_path):
+    document = {"layers": ["0", "1", "2"], "acc": [0.5, 0.6, 0.7], "overall": {"f1": "0.77"}}
+    recipe = opened(tmp_path, {"r.json": json.dumps(document)}).recipes["r"]
+    assert recipe.not_used == ("“overall.f1”: saved as text, outside every table.",)

@@ -220,7 +220,7 @@ class Composer:
         self.entries = {entry.id: entry for entry in entries}
         doubts = {source.path: reason for source, reason in found.dismissed.items()}
         has_results = any(not entry.built.recipe.last_resort for entry in entries)
-        skipped = found.skipped if has_results else [*found.skipped, *scan.not_tried(found)]
+        skipped = [*found.skipped, *scan.not_tried(found, has_results)]
         senders = self._state.senders()
         return assemble.snapshot(
             entries, loaded, failures, skipped, earlier, retired, notices, doubts, senders

@@ -28,6 +28,7 @@ _NEVER_RESULTS = re.compile(
 )
 _UNPACK = "Of compressed files, only .gz is read. Unpack it, or save it as that."
 _MOST_NAMED = 5
+_MOST_SAMPLED = 10
 _OPENING_BYTES = 1024
 
 
@@ -80,7 +81,8 @@ def with_extensions(found: Found, suffixes: Collection[str]) -> Iterator[Source]
                 yield from () if path in known else (source(path, name),)
 
 
-def not_tried(found: Found) -> list[Skipped]:
+def not_tried(found: Found, has_results: bool) -> list[Skipped]:
+    """Beside results, only the kinds of file of which a sample has numbers by layer."""
     read = {decode.suffix(own.name) for own in found.files}
     return [
         Skipped(
@@ -89,8 +91,16 @@ def not_tried(found: Found) -> list[Skipped]:
             f'on the command line, or in layerscope.toml: files = ["**/*{suffix}"]',
         )
         for suffix, own in sorted(found.untried.items())
-        if suffix not in read
+        if suffix not in read and (not has_results or _any_by_layer(own))
     ]
+
+
+def _any_by_layer(paths: Iterable[str]) -> bool:
+    sampled = []
+    for path in itertools.islice(paths, _MOST_SAMPLED):
+        with suppress(OSError):
+            sampled.append((path, _stamp(Path(path).stat())))
+    return any(dismiss.are_by_layer(sampled))
 
 
 def restamped(found: Found, written: Collection[str]) -> Found | None:

@@ -137,7 +137,7 @@ def _detect(
     draft.used_keys |= {("keys", place) for sheet in raw for place in sheet.dialect.keys}
     fields, metrics, series = naming.decide(draft, shared[0])
     rivals = headers.alternatives(raw[0], declared)
-    not_used = _by_file(parts, [sheet.not_used for sheet in sheets])
+    not_used = _by_file(parts, [sheet.unused for sheet in sheets])
     not_used += [
         f"“{f.source}”: {f.reason}." for f in fields if f.role == "ignore" and f.origin == "column"
     ]

@@ -31,7 +31,7 @@ from layerscope.read.formats import (
     yaml_text,
 )
 from layerscope.read.joining import Member
-from layerscope.read.sheet import Dialect, Sheet, line_numbers
+from layerscope.read.sheet import Dialect, Sheet
 from layerscope.read.trackers.finding import is_events
 
 _PICKLE = (
@@ -179,9 +179,14 @@ def _refuse_unread(file: File) -> None:
 
 def _read_text(file: File) -> list[Sheet]:
     _refuse_unread(file)
-    data, limits, dialect = file.data, file.limits, file.dialect
-    if fenced := _FENCE.fullmatch(data):
-        data = fenced[1]
+    if not (fenced := _FENCE.fullmatch(file.data)):
+        return _read_unfenced(file.data, file)
+    lines = range(file.data.count(b"\n", 0, fenced.start(1)) + 1, len(file.data))
+    return [sheet.on_lines(lines) for sheet in _read_unfenced(fenced[1], file)]
+
+
+def _read_unfenced(data: bytes, file: File) -> list[Sheet]:
+    limits, dialect = file.limits, file.dialect
     if not data or data.isspace():
         raise ReadError("It is empty.")
     if suffix(file.name) in yaml_text.SUFFIXES:
@@ -192,12 +197,9 @@ def _read_text(file: File) -> list[Sheet]:
     largest = (_LARGEST_LOG_MB if is_log(file.name) else 1) * MEGABYTE
     may_be_printed = dialect.lines or (len(data) < largest and not is_table)
     kind = _KINDS.get(suffix(file.name), "text")
-    above = file.data.count(b"\n", 0, fenced.start(1)) if fenced else 0
     if may_be_printed and (sheets := printed.read(data.decode(), limits, dialect, kind)):
-        numbers = [above + line for line in line_numbers(data.decode().splitlines(keepends=True))]
-        return [sheet.on_lines(numbers) for sheet in sheets]
-    sheet = delimited.read(data, limits, dialect)
-    return documents.expand_lists(replace(sheet, lines=None) if above else sheet, limits)
+        return sheets
+    return documents.expand_lists(delimited.read(data, limits, dialect), limits)
 
 
 def _read_gzip(file: File) -> list[Sheet]:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from layerscope.errors import first_few
 from layerscope.lazy import cached_property
 from layerscope.model.study import TRUTH
 from layerscope.read import numerals, words
@@ -245,8 +246,10 @@ class Sheet:
     dialect: Dialect = field(default_factory=Dialect)
     lines: Sequence[int] | None = None
     """The line of the file that each row starts on, where that leads to its numbers."""
+    passed_over: tuple[int, ...] = ()
+    """The lines that hold numbers and are no part of it."""
     not_used: tuple[str, ...] = ()
-    """What the file holds beside the table, with why it is left out."""
+    """What else the file holds beside the table, with why it is left out."""
     levels: Unfold | None = None
     """What a header of several rows says."""
     guess: Unfold | None = None
@@ -255,12 +258,19 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
+    @property
+    def unused(self) -> tuple[str, ...]:
+        lines = f"Line {first_few(list(map(str, self.passed_over)), 20)}: no row of the table."
+        return (lines, *self.not_used) if self.passed_over else self.not_used
+
     def flagged(self, *flags: str) -> Sheet:
         return replace(self, flags=(*self.flags, *flags))
 
     def on_lines(self, numbers: Sequence[int]) -> Sheet:
         """`numbers` holds the file's line for each piece of text that was counted as one."""
-        return replace(self, lines=self.lines and [numbers[line - 1] for line in self.lines])
+        passed_over = tuple(dict.fromkeys(numbers[line - 1] for line in self.passed_over))
+        lines = self.lines and [numbers[line - 1] for line in self.lines]
+        return replace(self, lines=lines, passed_over=passed_over)
 
     def without(self, *not_used: str) -> Sheet:
         return replace(self, not_used=(*self.not_used, *not_used))

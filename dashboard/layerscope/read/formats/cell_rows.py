@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from layerscope.errors import ReadError, first_few, quoted
+from layerscope.errors import ReadError, quoted
 from layerscope.read import numerals, words
 from layerscope.read.detect import headers
 from layerscope.read.formats import arrays, stacked
@@ -25,8 +25,14 @@ from layerscope.read.formats.table_bounds import (
 from layerscope.read.sheet import Column, Dialect, Sheet, cleaned, with_distinct_names
 
 
-def from_rows(rows: Sequence[Row], header: str = "", has_row_names: bool = False) -> Sheet:
-    """With `has_row_names`, the header may lack a cell above the first column."""
+def from_rows(
+    rows: Sequence[Row], header: str = "", has_row_names: bool = False, starts: Sequence[int] = ()
+) -> Sheet:
+    """With `has_row_names`, the header may lack a cell above the first column.
+
+    `starts` has the file's line for each row, where a row may take several.
+    """
+    starts = starts or range(1, len(rows) + 1)
     layout = find_layout(rows if header else rows[:200], header)
     corners = stacked.corners(rows, layout)
     titles = {} if corners else stacked.titles(rows, layout)
@@ -38,16 +44,17 @@ def from_rows(rows: Sequence[Row], header: str = "", has_row_names: bool = False
     }
     if not body:
         raise ReadError("It has a header but no rows.")
-    flags = stacked.take_out_others(body, rows, layout, titles)
+    flags = stacked.take_out_others(body, rows, layout, titles, starts)
     above = rows[: layout.start - len(layout.header)]
     if not header and sum(not is_header(row) and not is_blank(row) for row in above) > 1:
-        flags.append(f"The first {len(above)} lines hold numbers, but are passed over as a title.")
+        count = starts[len(above)] - 1
+        flags.append(f"The first {count} lines hold numbers, but are passed over as a title.")
     if layout.header and _ends_in_total(list(body.values())):
-        flags.append(f"Line {body.popitem()[0]} is a total and is left out.")
+        flags.append(f"Line {starts[body.popitem()[0] - 1]} is a total and is left out.")
     is_unnumbered = not layout.header or len(layout.header[0]) == 1
     if is_unnumbered and max(body) - min(body) >= len(body):
         flags.append("Empty lines between the rows are passed over, and do not count as layers.")
-    layout, width = _fitted(layout, body, has_row_names, flags)
+    layout, width = _fitted(layout, body, has_row_names, starts, flags)
     columns = [
         Column.of_texts(name, (row[index] if index < len(row) else "" for row in body.values()))
         for index, name in enumerate(column_names(layout, width))
@@ -61,14 +68,13 @@ def from_rows(rows: Sequence[Row], header: str = "", has_row_names: bool = False
         titled = stacked.names_by_line(name, titles, body)
         sheet = replace(sheet, columns=with_distinct_names([*sheet.columns, titled]), caption="")
     others = [n for n, row in enumerate(rows, 1) if n not in body and not is_repeated(row)]
-    sheet = sheet.flagged(*flags).without(*passed_over({n: " ".join(rows[n - 1]) for n in others}))
-    return replace(sheet, lines=list(body) if len(sheet) == len(body) else None)
+    passed_over = with_numbers({line: " ".join(rows[line - 1]) for line in others})
+    lines = list(body) if len(sheet) == len(body) else None
+    return replace(sheet.flagged(*flags), lines=lines, passed_over=passed_over).on_lines(starts)
 
 
-def passed_over(lines: Mapping[int, str]) -> tuple[str, ...]:
-    """Says which of the lines that are no part of a table hold numbers."""
-    numbered = [str(line) for line, text in lines.items() if re.search(r"\d", text)]
-    return (f"Line {first_few(numbered, 20)}: no row of the table.",) if numbered else ()
+def with_numbers(lines: Mapping[int, str]) -> tuple[int, ...]:
+    return tuple(line for line, text in lines.items() if re.search(r"\d", text))
 
 
 def _surplus_name(layout: Layout, body: Sequence[Row]) -> int | None:
@@ -91,7 +97,11 @@ def _surplus_name(layout: Layout, body: Sequence[Row]) -> int | None:
 
 
 def _fitted(
-    layout: Layout, body: Mapping[int, Row], has_row_names: bool, flags: list[str]
+    layout: Layout,
+    body: Mapping[int, Row],
+    has_row_names: bool,
+    starts: Sequence[int],
+    flags: list[str],
 ) -> tuple[Layout, int]:
     """The header as it fits the rows, and the table's width. Doubts are added to `flags`."""
     if any(row[-1] == "\\" for row in layout.header):
@@ -114,12 +124,12 @@ def _fitted(
         return replace(layout, header=tuple(["", *row] for row in layout.header)), width + 1
     if long:
         raise ReadError(
-            f"Line {long[0]} has {len(body[long[0]])} cells, but the header has {width}. Put "
-            "quotes around cells that hold the separator, or save one table in each file. "
-            f"{stacked.OR_LINES}"
+            f"Line {starts[long[0] - 1]} has {len(body[long[0]])} cells, but the header has "
+            f"{width}. Put quotes around cells that hold the separator, or save one table in each "
+            f"file. {stacked.OR_LINES}"
         )
     named = width - _blank_tail(layout)
-    if short := [line for line, row in body.items() if len(row) < named]:
+    if short := [starts[line - 1] for line, row in body.items() if len(row) < named]:
         lacking = f"{len(short):,} rows lack" if short[1:] else "1 row lacks"
         flags.append(f"From line {short[0]}, {lacking} cells, which count as blank.")
     return layout, width

@@ -148,9 +148,9 @@ def _read_carefully(text: str, separator: str, header: str, limits: Limits) -> S
     if rows and text.count('"') % 2 and any("\n" in cell for cell in rows[-1]):
         raise ReadError(f"A quote opens in row {len(rows)} and never closes. Close or remove it.")
     is_cut = len(rows) > 2 and not text.endswith(("\n", "\r")) and 0 < len(rows[-1]) < len(rows[-2])
-    sheet = cell_rows.from_rows(rows[:-1] if is_cut else rows, header, separator in " \t")
     starts = _first_lines(text, rows)
-    sheet = sheet.on_lines(starts) if starts else replace(sheet, lines=None)
+    sheet = cell_rows.from_rows(rows[:-1] if is_cut else rows, header, separator in " \t", starts)
+    sheet = sheet if starts else replace(sheet, lines=None)
     if not is_cut:
         return sheet
     last = starts[-1] if starts else len(rows)
@@ -214,7 +214,7 @@ def _read_fast(data: bytes, head: str, separator: str, header: str, limits: Limi
         )
         above = dict(enumerate(map(" ".join, top[: layout.start - len(layout.header)]), 1))
         lines = range(layout.start + 1, last + 1) if is_line_each else None
-        return replace(sheet, lines=lines, not_used=cell_rows.passed_over(above))
+        return replace(sheet, lines=lines, passed_over=cell_rows.with_numbers(above))
     return None
 
 

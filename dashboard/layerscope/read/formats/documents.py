@@ -108,7 +108,7 @@ def expand_lists(sheet: Sheet, limits: Limits) -> list[Sheet]:
     names = [unnamed.get(c.name, c.name) for c in with_distinct_names(sheet.columns)]
     records = [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)]
     return [
-        replace(own.flagged(*sheet.flags).without(*sheet.not_used), dialect=sheet.dialect)
+        replace(own.flagged(*sheet.flags), dialect=sheet.dialect, passed_over=sheet.passed_over)
         for own in nested.flatten(records, limits)
     ] or _without_lists(sheet, listed)
 

@@ -36,7 +36,7 @@ def read(lines: dict[int, str], declared: tuple[str, ...]) -> Sheet:
         flags=_misfits([line for number, line in lines.items() if number not in matches], own),
         dialect=Dialect(lines=declared),
         lines=None if is_gathered else list(rows),
-        not_used=cell_rows.passed_over({n: line for n, line in lines.items() if n not in used}),
+        passed_over=cell_rows.with_numbers({n: own for n, own in lines.items() if n not in used}),
     )
 
 

@@ -25,7 +25,7 @@ from layerscope.read.formats import (
 from layerscope.read.formats.layer_lines import Line
 from layerscope.read.formats.layer_runs import ASSIGNMENT
 from layerscope.read.formats.statements import LONGEST, Record
-from layerscope.read.sheet import Dialect, Sheet, cleaned
+from layerscope.read.sheet import Dialect, Sheet, cleaned, line_numbers
 
 Kind = Literal["log", "table", "text"]
 """What its extension says. A log may be of a single layer, and a table's cells may hold lines."""
@@ -38,22 +38,26 @@ _LONGEST_FRAME = 2
 
 def read(text: str, limits: Limits, dialect: Dialect, kind: Kind) -> list[Sheet]:
     """No sheets where the text has none of these forms."""
+    starts = line_numbers(text.splitlines(keepends=True))
     numbered = {
         number: cleaned(line).replace("\xa0", " ")
         for number, line in enumerate(text.splitlines(), 1)
     }
     if dialect.lines:
-        return [line_patterns.read(numbered, dialect.lines)]
+        return [line_patterns.read(numbered, dialect.lines).on_lines(starts)]
     if not _ANY_FORM.search(text):
         return []
     tidied = {number: layer_lines.tidied(line) for number, line in numbered.items()}
     by_layer, are_blocks = _by_layer(tidied, limits, kind)
-    readings = [by_layer or _stated(numbered, tidied, limits), _tabled(numbered, tidied, limits)]
+    readings = [
+        by_layer or _stated(numbered, tidied, limits),
+        _tabled(numbered, tidied, starts, limits),
+    ]
     # Lines for fewer layers than a table has are an excerpt, such as the top ten. And what is
     # printed under each layer along the way gives way to a wider table.
-    sheets = max(readings, key=_breadth if are_blocks else _depth)
+    sheets = [s.on_lines(starts) for s in max(readings, key=_breadth if are_blocks else _depth)]
     is_open = not text.endswith(("\n", "\r")) and _may_be_cut(list(tidied.values())[-2:])
-    flag = f"Line {len(numbered)} has no line break, and its last number may be half written."
+    flag = f"Line {starts[-1]} has no line break, and its last number may be half written."
     return [replace(own.flagged(flag), ending="open") if is_open else own for own in sheets]
 
 
@@ -157,7 +161,9 @@ def _stated(numbered: dict[int, str], tidied: dict[int, str], limits: Limits) ->
     return _sheets(module_lines.by_module(list(own.values())), own, tidied, limits) if own else []
 
 
-def _tabled(raw: dict[int, str], lines: dict[int, str], limits: Limits) -> list[Sheet]:
+def _tabled(
+    raw: dict[int, str], lines: dict[int, str], in_file: list[int], limits: Limits
+) -> list[Sheet]:
     """Several tables are series or metrics, as runs of printed lines are."""
     if not (tables := report_tables.found_in(lines)):
         return []
@@ -172,7 +178,7 @@ def _tabled(raw: dict[int, str], lines: dict[int, str], limits: Limits) -> list[
     flags = [unread_lines.unfitting(lost)] if lost else []
     if any(line and number not in found for number, line in lines.items()):
         noun, verb = ("tables", "are") if starts[1:] else ("table", "is")
-        flags.append(f"Only the {noun} from line {starts[0]} on {verb} read.")
+        flags.append(f"Only the {noun} from line {in_file[starts[0] - 1]} on {verb} read.")
     above = [line for n, line in lines.items() if n < starts[0] and line]
     is_titled = above and paths.metric_in(above[-1][:LONGEST])
     caption = "" if starts[1:] else " ".join(above[-1:] if is_titled else above)[:LONGEST]
@@ -199,8 +205,11 @@ def _sheets(
     own = list(found) if all(line.items() <= record.items() for record, line in pairs) else []
     flags = unread_lines.flags(list(filter(None, rest.values())), set().union(*records))
     listed = [{name: _listed(text) for name, text in record.items()} for record in records]
-    sheets = [s.without(*cell_rows.passed_over(rest)) for s in nested.flatten(listed, limits)]
-    return [replace(s, flags=flags, lines=own if len(own) == len(s) else None) for s in sheets]
+    passed_over = cell_rows.with_numbers(rest)
+    return [
+        replace(s, flags=flags, lines=own if len(own) == len(s) else None, passed_over=passed_over)
+        for s in nested.flatten(listed, limits)
+    ]
 
 
 def _listed(text: str) -> object:

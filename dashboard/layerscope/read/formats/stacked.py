@@ -33,7 +33,11 @@ def any_of(headers: Sequence[Row]) -> Callable[[Row], bool]:
 
 
 def take_out_others(
-    body: dict[int, Row], rows: Sequence[Row], layout: Layout, titled: Collection[int]
+    body: dict[int, Row],
+    rows: Sequence[Row],
+    layout: Layout,
+    titled: Collection[int],
+    starts: Sequence[int],
 ) -> list[str]:
     """Removes summaries from `body`, refuses a second table by layer, and gives the flags."""
     comments, flags = _comments(rows, layout, body), []
@@ -41,12 +45,13 @@ def take_out_others(
         is_sentence = line in comments and len(row) not in map(len, layout.header)
         if names_layer(row) and _heads(row, layout) and not is_sentence:
             raise ReadError(
-                f"Line {line} starts a second table. Save one table in each file. {OR_LINES}"
+                f"Line {starts[line - 1]} starts a second table. Save one table in each file. "
+                f"{OR_LINES}"
             )
     if summaries := _other_tables(body, layout):
-        flags.append(f"Line {min(summaries)} starts another table, which is left out.")
+        flags.append(f"Line {starts[min(summaries) - 1]} starts another table, which is left out.")
     untitled = {line: " ".join(row) for line, row in comments.items() if line not in titled}
-    if stating := [line for line, text in untitled.items() if _SETTING.search(text)]:
+    if stating := [starts[line - 1] for line, text in untitled.items() if _SETTING.search(text)]:
         flags.append(
             f"The setting in the comment on line {stating[0]} is passed over, so the rows above "
             "and below it are one series."

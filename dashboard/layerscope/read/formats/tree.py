@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from layerscope.errors import quoted
-from layerscope.read import words
+from layerscope.read import numerals, words
 from layerscope.read.formats import nesting
 from layerscope.read.sheet import (
     Array,
@@ -98,7 +98,9 @@ def to_sheets(root: Table) -> list[Sheet]:
         if name.rpartition(".")[2] not in names
         or not (table.children or table.origin == "array axis")
     ]
-    notes = (f"{quoted(lost, 20)}: labels that fit no table.",) if lost else ()
+    texts = [name for table in rest for name in _quoted_numbers_in(table)]
+    kinds = ((lost, "labels that fit no table"), (texts, "saved as text, outside every table"))
+    notes = tuple(f"{quoted(own, 20)}: {why}." for own, why in kinds if own)
     return [replace(s, not_used=notes) for s in (_with_parts(sheets) if sheets[1:] else sheets)]
 
 
@@ -110,6 +112,16 @@ def _numbers_in(table: Table) -> tuple[str, ...]:
         for path, values in table.fields.items()
         if any(isinstance(value, int | float) for value in values.values())
     )
+
+
+def _quoted_numbers_in(table: Table) -> list[str]:
+    """Those saved as strings, which the tables inside it do not take over."""
+    return [
+        ".".join(path)
+        for path, values in table.fields.items()
+        if not (table.children and _describes(path, values))
+        and any(isinstance(value, str) and numerals.is_number(value) for value in values.values())
+    ]
 
 
 def _with_parts(sheets: list[Sheet]) -> list[Sheet]:
