@@ -270,3 +270,20 @@ def test_any_mix_of_names_keeps_each_number_at_a_place_of_its_own(tmp_path, seed
         said, kept = " ".join(snapshot.recipes["r"].not_used), set(study.table["value"])
         assert all(value in kept or f"“{name}”" in said for name, value in pairs)
     assert snapshot.studies or "give one number" in snapshot.skipped[0].cause
+
+
+@pytest.mark.parametrize("part", ["", ".attn"])
+def test_a_correction_of_a_block_within_its_stage_keeps_the_stages_as_the_axis(tmp_path, part):
+    names = staged("layers.{}.blocks.{}" + part, [2, 3, 2])
+    files = declared(rows(measured(names)), f'without = {{ component = ["blocks.0{part}"] }}')
+    study = only(tmp_path, files)
+    kept = [(int(name[7]), value) for name, value in measured(names) if "blocks.0" not in name]
+    assert sorted(zip(study.table["layer"], study.table["value"], strict=True)) == sorted(kept)
+    assert not study.flags
+
+
+def test_a_correction_of_a_part_of_each_block_leaves_the_blocks_as_the_axis(tmp_path):
+    blocks = staged("layers.{}.blocks.{}", [2, 3, 2])
+    names = [f"{block}.{part}" for block in blocks for part in ("attn", "mlp")]
+    study = only(tmp_path, declared(rows(measured(names)), 'without = { component = ["mlp"] }'))
+    assert [value for _, value in drawn(study)] == [value for _, value in measured(names)[::2]]

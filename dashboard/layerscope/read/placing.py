@@ -30,6 +30,7 @@ class Axis:
     extras: tuple[Column, ...]
     has_stacks: bool = False
     """Whether several numberings lie side by side. `blocks.3` may be another's, spelled short."""
+    is_staged: bool = False
 
     @property
     def by_order(self) -> bool:
@@ -68,7 +69,7 @@ def split(column: Column, order: str = "") -> Axis:
     by_order = order != "number"
     labels = labels if by_order else label_sets.modules_as_ends(labels, texts)
     if order == "file" or (by_order and (named or len(components) < 2)):
-        return Axis(Column(column.name, codes, texts), tuple(labels), order, ())
+        return Axis(Column(column.name, codes, texts), tuple(labels), order, (), False, bool(staged))
 
     def derived(name: str, values: list[str]) -> Column:
         return Column.of_codes(name, codes, values, origin="layer label")
@@ -90,7 +91,7 @@ def split(column: Column, order: str = "") -> Axis:
     stems = derived(column.name, spelled)
     by_stem = {stem.strip(): label for stem, label in zip(spelled, labels, strict=True)}
     labels = [by_stem[stem] for stem in stems.distinct]
-    return Axis(stems, tuple(labels), order, tuple(extras), has_stacks)
+    return Axis(stems, tuple(labels), order, tuple(extras), has_stacks, bool(staged))
 
 
 def _stack(text: str, label: Label) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from layerscope.errors import ReadError, quoted
 from layerscope.read import layers, modules, placing, value_names, words
-from layerscope.read.declarations import look_up
+from layerscope.read.declarations import BY_COLUMN, look_up
 from layerscope.read.detect import numberings, positions
 from layerscope.read.detect.draft import AxisCandidate as Candidate
 from layerscope.read.detect.draft import Draft, Reshape
@@ -42,6 +42,8 @@ def find_axis(draft: Draft, files: Sequence[str]) -> None:
         _take(draft, *sorted(found, key=lambda candidate: -candidate.score))
     (column,) = draft.having("axis")
     draft.axis = placing.split(column, draft.settings.order)
+    if not draft.settings.order and _corrects_stages(draft, column):
+        raise Reshape("", order="number")
     is_open = not (draft.settings.order or look_up(draft.settings.split, column.name))
     if is_open and draft.axis.by_order and (pattern := _name_and_layer(draft, column, "{series}")):
         raise Reshape("", split={column.name: pattern})
@@ -50,6 +52,20 @@ def find_axis(draft: Draft, files: Sequence[str]) -> None:
     is_labelled = any(label.certain for label in draft.axis.labels)
     if is_labelled or words.may_be_layer(column.name) or positions.UNNAMED.fullmatch(column.name):
         draft.choices[column].name = "layer"
+
+
+def _corrects_stages(draft: Draft, column: Column) -> bool:
+    """Whether a correction names a `component`, such as `blocks.0`, that only stages would have."""
+    tables = [getattr(draft.settings, name) for name in BY_COLUMN]
+    stated = [table[key] for table in tables if (key := look_up(table, "component"))]
+    if not (stated and draft.axis.is_staged) or any(c.name == "component" for c in draft.columns):
+        return False
+    by_block, by_stage = (
+        {text for extra in axis.extras if extra.name == "component" for text in extra.distinct}
+        for axis in (draft.axis, placing.split(column, "number"))
+    )
+    values = {value for own in stated if not isinstance(own, str) for value in own}
+    return bool(by_stage & values - by_block if by_block else by_stage)
 
 
 def _varies_in_file(draft: Draft, column: Column) -> bool:
