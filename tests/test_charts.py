@@ -186,8 +186,9 @@ def test_a_heatmaps_caption_leaves_out_the_files_own_spread():
     assert chart_of(study, "kind=heatmap").caption == ()
 
 
-def test_a_flat_curve_has_no_star():
-    rows = pd.DataFrame({"model": ["flat", "peaked"] * 3, "layer": [0, 0, 1, 1, 2, 2]})
-    study = layerscope.load(rows.assign(accuracy=[0, 0.1, 0, 0.5, 0, 0.2]))
+def test_a_flat_curve_and_a_lone_point_have_no_star():
+    models = ["flat", "peaked"] * 3 + ["lone"]
+    rows = pd.DataFrame({"model": models, "layer": [0, 0, 1, 1, 2, 2, 2]})
+    study = layerscope.load(rows.assign(accuracy=[0, 0.1, 0, 0.5, 0, 0.2, 0.9]))
     (star,) = marks(chart_of(study, "best=on"), Points)
     assert (star.symbol, star.x.tolist(), star.y.tolist()) == ("star", [1], [0.5])

@@ -24,8 +24,9 @@ def ranked(
     frame, judge = result.frame, _Judge(result, fair, column, select)
     verdicts, tied = np.full(len(frame), None, dtype=object), np.zeros(len(frame), dtype=bool)
     for contest in contests(result, fair, column, select):
-        if contest.is_flat and not with_held_out:
-            continue  # A star would single out the first of equals.
+        is_alone = len(contest.rows) == 1 and not select
+        if (contest.is_flat or is_alone) and not with_held_out:
+            continue  # A star would single out the first of equals, or a point with no rival.
         kept = judge.ties(contest)
         tied[contest.rows] = False if kept is None else kept
         verdict = judge.verdict(contest, kept)
