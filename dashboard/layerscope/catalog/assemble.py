@@ -78,6 +78,7 @@ def snapshot(
             corrected=bool(entry.steps),
             left_out=tuple(dict.fromkeys(left_out)),
             unread=_keys(own, failures),
+            related=entry.related,
             successors=_successors(entry, entries) if entry.plan.former_id else (),
         )
     used = {path for entry in entries for path in entry.plan.paths}

@@ -1,8 +1,11 @@
 """How two readings of the same files differ, for a correction that is about to be saved."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from layerscope.model.study import SPREAD_COLUMNS, Study
+from layerscope.read.recipe import Recipe
 
 
 def draw_alike(one: Study, other: Study) -> bool:
@@ -21,3 +24,17 @@ def draw_alike(one: Study, other: Study) -> bool:
 def are_renumbered(one: Study, other: Study) -> bool:
     then, now = (own.table[own.axis].unique() for own in (one, other))
     return len(then) == len(now) and not np.array_equal(then, now)
+
+
+def other_roles(
+    one: Recipe, other: Recipe, stated: Collection[str]
+) -> dict[tuple[str, str], list[str]]:
+    """By their role before and after, the columns whose role changes without being `stated`."""
+    before, changed = {f.source: f.role for f in one.fields}, dict[tuple[str, str], list[str]]()
+    for field in other.fields:
+        roles = (before.get(field.source, field.role), field.role)
+        # Between the hover and nowhere, no chart changes.
+        is_drawn = not {"attribute", "ignore"}.issuperset(roles)
+        if roles[0] != roles[1] and is_drawn and field.source not in stated:
+            changed.setdefault(roles, []).append(field.source)
+    return changed

@@ -66,6 +66,7 @@ class Entry:
     """Why it adds nothing to the other studies of its files, if it does not."""
     former_ids: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Those that the first release may have given to its tables, each with its files."""
+    related: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_hidden(self) -> bool:
@@ -76,8 +77,10 @@ class Entry:
         """Whether neither a correction nor a layerscope.toml says anything of it."""
         return not (self.steps or self.plan.declared_in)
 
-    def flagged(self, flag: str) -> Entry:
-        return replace(self, plan=replace(self.plan, flags=(*self.plan.flags, flag)))
+    def flagged(self, flag: str, about: str = "") -> Entry:
+        """`about` is the id of another study that the flag names."""
+        plan = replace(self.plan, flags=(*self.plan.flags, flag))
+        return replace(self, plan=plan, related={**self.related, flag: about})
 
 
 class Builder:

@@ -87,7 +87,9 @@ def _excerpt(
     name: str, sheet: Sheet, rows: Sequence[int], marked: Sequence[tuple[int, str]]
 ) -> Excerpt:
     wanted = {header for _, header in marked}
-    shown = [c for n, c in enumerate(sheet.columns) if n < MOST_COLUMNS or c.name in wanted]
+    # What a document says once would push its results out of sight.
+    columns = sorted(sheet.columns, key=lambda column: column.origin == "constant")
+    shown = [c for n, c in enumerate(columns) if n < MOST_COLUMNS or c.name in wanted]
     lines = sheet.lines
     # One printed line may give several rows, which then go by their places.
     has_lines = lines is not None and len({lines[row] for row in rows}) == len(rows)

@@ -63,7 +63,8 @@ def _pointing_at(entry: Entry, unsure: Mapping[str, Entry]) -> Entry:
         return entry
     return entry.flagged(
         f"The file has more numbers in “{other.id}”, which is not listed. {other.aside} "
-        "The data page lists it."
+        "The data page lists it.",
+        other.id,
     )
 
 
@@ -78,7 +79,8 @@ def _among(entries: Sequence[Entry]) -> dict[Entry, Entry]:
         if halves := [o.id for o in kept if o is not entry and _are_halves(entry, o)]:
             changed[entry] = entry.flagged(
                 f"The file has more numbers for the same layers, in {quoted(halves, 1)}. "
-                "They are nested differently, so are kept apart. The data page joins them."
+                "They are nested differently, so are kept apart. The data page joins them.",
+                halves[0],
             )
     return changed
 

@@ -297,7 +297,10 @@ def _by_pattern(names: Sequence[str], pattern: str) -> dict[str, list[str]]:
         bare = str(PurePosixPath(name).with_name(stem(name)))
         found = expression.fullmatch(bare) or expression.fullmatch(name)
         if not found:
-            raise ReadError(f"“{name}” does not match the pattern “{pattern}”. Widen the pattern.")
+            raise ReadError(
+                f"“{name}” does not match the pattern “{pattern}”. Widen the pattern, or first "
+                "make that file a study of its own."
+            )
         for key, values in columns.items():
             values.append(found[key])
     return columns

@@ -69,7 +69,9 @@ def split(column: Column, order: str = "") -> Axis:
     by_order = order != "number"
     labels = labels if by_order else label_sets.modules_as_ends(labels, texts)
     if order == "file" or (by_order and (named or len(components) < 2)):
-        return Axis(Column(column.name, codes, texts), tuple(labels), order, (), False, bool(staged))
+        return Axis(
+            Column(column.name, codes, texts), tuple(labels), order, (), False, bool(staged)
+        )
 
     def derived(name: str, values: list[str]) -> Column:
         return Column.of_codes(name, codes, values, origin="layer label")

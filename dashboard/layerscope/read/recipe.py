@@ -85,6 +85,8 @@ class Recipe:
     """The keys of those parts that a correction could make into a study."""
     successors: tuple[str, ...] = ()
     """For a study that an earlier version made: today's studies of its files."""
+    related: Mapping[str, str] = field(default_factory=dict)
+    """For each flag that is about another study, its id."""
 
     @property
     def pattern(self) -> str:

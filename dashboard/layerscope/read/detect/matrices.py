@@ -188,6 +188,9 @@ def _guess(draft: Draft, column: Column) -> None:
         draft.doubt(f"{fact} read as series.", "they are to be averaged", column, averaged)
     elif role != "grid":
         draft.doubt(f"{fact} averaged as {name}s.", "they are series", column, "dimension")
+        if can_be_grid:
+            table = {"roles": {column.name: "grid"}, "names": {column.name: "position"}}
+            draft.offer_change("Draw them as positions, in a heatmap", table, draft.flags[-1])
     else:
         other = "head" if name != "head" else pair if is_square else "position"
         flag = f"{fact} read as “{name}”, but could be “{other}”. To settle it, give it a name."

@@ -21,7 +21,8 @@ def unclear(draft: Draft) -> None:
         if parsed.unreadable and np.isnan(parsed.values).all():
             unreadable = quoted(parsed.unreadable, 2)
             raise ReadError(
-                f"“{column.name}” holds {unreadable}, and no numbers. Give it another role."
+                f"“{column.name}” holds {unreadable}, and no numbers. For a curve for each of "
+                "those, give it the role “dimension”."
             )
         if parsed.unreadable:
             unreadable = quoted(parsed.unreadable, 3)

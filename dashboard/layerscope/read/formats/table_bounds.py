@@ -195,8 +195,9 @@ def _continues_header(above: Row, row: Row, body: Sequence[Row]) -> bool:
     if not body:
         return False
     # Numbers that repeat in a header need the next row to tell their columns apart.
-    pairs = set(zip(above, row, strict=False))
-    if all(map(str.isdecimal, [*above, *row])) and 2 * len(set(above)) <= len(pairs) == len(row):
+    pairs = [pair for pair in zip(above, row, strict=False) if any(pair)]
+    are_numbers = all(cell.isdecimal() for pair in pairs for cell in pair)
+    if are_numbers and 2 * len(dict(pairs)) <= len(set(pairs)) == len(filled(row)):
         return True
     if numerals.is_number(row[0]) or layers.is_end(row[0]) or layers.parse(row[0]).certain:
         return False

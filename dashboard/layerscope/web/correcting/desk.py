@@ -47,6 +47,7 @@ class Namer:
     parts: Sequence[namer.Part]
     names: Sequence[str]
     pattern: str
+    texts: Sequence[str]
 
 
 class Desk:
@@ -101,6 +102,14 @@ class Desk:
             self.draft and then and now and differences.are_renumbered(then.study, now.study)
         )
 
+    @property
+    def side_effects(self) -> dict[tuple[str, str], list[str]]:
+        """What the draft does to the columns that it gives no role, as `other_roles`."""
+        then, now = self.subject.built, self.built
+        if not (then and now):
+            return {}
+        return differences.other_roles(then.recipe, now.recipe, self.draft.get("roles", ()))
+
     def _without(self, draft: dict[str, Any], unused: Sequence[tuple[str, str]]) -> dict[str, Any]:
         """Takes back what was said of columns that the draft does away with."""
         saved = folded(self.subject.steps)
@@ -134,6 +143,7 @@ class Desk:
         else:
             has_columns = all(member.sheet.columns for member in self.subject.plan.members)
             found = fields_without_roles(self.subject.plan.members) if has_columns else ()
+        found = tuple(sorted(found, key=lambda field: field.origin == "constant"))
         if self.built and not self.problem:
             return found
         roles, names = self.stated.roles, self.stated.names
@@ -207,9 +217,8 @@ class Desk:
         read = [self.built.recipe.parts[index].path for index in chosen] if self.built else [{}]
         columns = {name: [path[name] for path in read] for name in read[0]}
         parts = namer.parts_of(texts)
-        return Namer(
-            "pattern", "the paths", parts, namer.names_of(parts, columns), self.stated.pattern
-        )
+        names = namer.names_of(parts, columns)
+        return Namer("pattern", "the paths", parts, names, self.stated.pattern, texts)
 
     def _header_namer(self) -> Namer | None:
         numeric = (column for column in self.sheet.columns if column.is_numeric)
@@ -223,6 +232,8 @@ class Desk:
     def _labels(self) -> list[Column]:
         """Columns of short texts that have parts."""
         columns = (c for c in self.sheet.columns if c.texts and not c.is_numeric)
+        if not self.subject.plan.members[1:]:
+            columns = (c for c in columns if c.origin != "constant" or c.name in self.stated.split)
         short = (c for c in columns if max(map(len, c.distinct[:_MOST_SAMPLES])) <= 80)
         compound = (c for c in short if _COMPOUND.search(c.distinct[0]))
         return list(compound)[:_MOST_LABEL_COLUMNS]
@@ -245,6 +256,16 @@ class Desk:
                 pattern = namer.pattern_of(own.parts, names)
                 change = merged(change, {key: {column: pattern} if column else pattern})
         return change
+
+    def misfits(self, own: Namer) -> dict[str, Any]:
+        """The change that leaves out the labels that their pattern does not fit, if some do."""
+        column = own.input.partition(":")[2]
+        if not (column and "{" in own.pattern):
+            return {}
+        gone, fits = self.stated.without.get(column, ()), patterns.compiled(own.pattern).fullmatch
+        unfit = [text for text in own.texts if text not in gone and not fits(text)]
+        is_part = 0 < len(unfit) < len(own.texts) - len(gone)
+        return {"without": {column: [*gone, *unfit]}} if is_part else {}
 
     @property
     def shapes(self) -> list[tuple[int, int]] | None:
@@ -285,4 +306,4 @@ def _by_pattern(input: str, title: str, texts: Sequence[str], pattern: str) -> N
         columns = {
             name: [own[name] if own else "" for own in found] for name in expression.groupindex
         }
-    return Namer(input, title, parts, namer.names_of(parts, columns), pattern)
+    return Namer(input, title, parts, namer.names_of(parts, columns), pattern, texts)

@@ -5,17 +5,19 @@ change that the page was already previewing, and `take` is one that a button sta
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from werkzeug.datastructures import MultiDict
 
+from layerscope.catalog.looking import MOST_COLUMNS
 from layerscope.catalog.records import Step, folded, merged
 from layerscope.errors import LayerscopeError
 from layerscope.model.study import SPREAD_COLUMNS
 from layerscope.read import declarations
 from layerscope.read.declarations import Settings
-from layerscope.read.recipe import Recipe
+from layerscope.read.recipe import Field, Recipe
+from layerscope.read.sheet import Sheet
 
 _NAMED = ("axis", "dimension", "grid", "repeat")
 _TEXTS = ("title", "pattern", "unfold", "shape", "header", "order")
@@ -31,6 +33,18 @@ def change_in(form: MultiDict[str, str]) -> Change:
         change = merged(change, {"roles": dict.fromkeys(chosen, role)})
     declarations.from_table(folded([Step(change)]), "the correction")
     return change
+
+
+def one_curve_each(
+    change: Change, ticked: Collection[str], sheet: Sheet, fields: Sequence[Field]
+) -> Change:
+    """A column of names gives a curve for each name, and the metrics not ticked stay metrics."""
+    texts = {c.name: "dimension" for c in sheet.columns if c.name in ticked and not c.is_numeric}
+    # Columns beyond those shown could not be ticked, so are left to follow the others.
+    are_left = len(texts) < len(ticked) and len(sheet.columns) <= MOST_COLUMNS
+    metrics = [f.source for f in fields if f.role == "metric" and are_left]
+    kept = dict.fromkeys(() if change.get("unfold") else metrics, "metric")
+    return change | {"roles": kept | change["roles"] | texts}
 
 
 def confirming(recipe: Recipe, draft: Change) -> Change:

@@ -53,6 +53,11 @@ def _words(texts: Sequence[str]) -> list[Part]:
             is_regular = len({re.sub(r"\d+", "", text) for text in after}) == 1
             if len(set(between)) == 1 and (is_regular or len(set(before)) == 1):
                 return [*_words(before), Part(between, True), *_words(after)]
+    # Module paths of unlike lengths still end in the name of a part.
+    ends = [own.groups() for text in texts if (own := re.fullmatch(r"(.+)(\.)(\D[^.]*)", text))]
+    if len(ends) == len(texts):
+        before, between, after = zip(*ends, strict=True)
+        return [*_words(before), Part(between, True), Part(after)]
     return list(_part(tuple(texts), False))
 
 

@@ -1,9 +1,10 @@
 """Roles and corrections in plain words."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from layerscope.errors import first_few
+from layerscope.errors import first_few, quoted
 
 ROLE_GROUPS = {
     "Where": {"axis": "the layer", "grid": "head, position or 2nd layer"},
@@ -11,7 +12,7 @@ ROLE_GROUPS = {
         "dimension": "tells series apart",
         "metric_name": "names the metric",
     },
-    "Measured": {"metric": "a metric", "series": "a series"},
+    "Measured": {"metric": "a metric", "series": "a curve of its own"},
     "Averaged, giving the band": {
         "seed": "seeds (independent runs)",
         "fold": "cross-validation folds",
@@ -66,6 +67,10 @@ def sentences(change: Mapping[str, Any]) -> Iterator[str]:
             for name, labels in value.items():
                 pairs = [f"“{old}” is “{new or old}”" for old, new in labels.items()]
                 yield f"In “{name}”, {first_few(pairs)}"
+        elif key == "without":
+            for name, own in value.items():
+                rows = f"Rows whose “{name}” is {quoted(text or '(blank)' for text in own)}"
+                yield f"{rows} are left out" if own else f"No row is left out for its “{name}”"
         elif key == "spreads":
             for name, kinds in value.items():
                 yield from (f"In “{name}”, {text}" for text in _roles(kinds))
@@ -84,6 +89,19 @@ def alternative(text: str, change: Mapping[str, Any]) -> str:
     return ". ".join(sentences(change)) if is_role else text
 
 
+def in_page_words(message: str, has_button: bool = False) -> str:
+    """A message gives roles as layerscope.toml does, and a cure that a button may stand for."""
+    if has_button:
+        message = re.sub(r", give “[^”]*” the role “\w+”\.$", ":", message)
+    return re.sub(
+        r"(?<=the role “)\w+(?=”)", lambda role: ROLE_WORDS.get(role[0], role[0]), message
+    )
+
+
+def side_effect(names: Sequence[str], before: str, after: str) -> str:
+    return f"This also changes {quoted(names)}, from “{ROLE_WORDS[before]}” to “{ROLE_WORDS[after]}”."
+
+
 def _joined(value: Any) -> str:
     return "; ".join(value) if isinstance(value, list | tuple) else str(value)
 
@@ -94,5 +112,5 @@ def _spelled(value: Any) -> str:
 
 def _roles(roles: Mapping[str, str]) -> Iterator[str]:
     for role in dict.fromkeys(roles.values()):
-        names = [f"“{name}”" for name, own in roles.items() if own == role]
-        yield f"{first_few(names)}: {ROLE_WORDS.get(role, 'as guessed')}"
+        names = [name for name, own in roles.items() if own == role]
+        yield f"{quoted(names)}: {ROLE_WORDS.get(role, 'as guessed')}"

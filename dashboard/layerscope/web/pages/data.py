@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import flask
 from werkzeug.datastructures import MultiDict
@@ -66,9 +66,11 @@ def _page_or_change(study: str) -> Any:
 
 def _draft(desk: Desk, form: MultiDict[str, str]) -> dict[str, Any]:
     from layerscope.catalog.records import folded, merged
-    from layerscope.web.correcting.form import change_in, with_one_axis
+    from layerscope.web.correcting.form import change_in, one_curve_each, with_one_axis
 
     change = merged(change_in(form), desk.named_parts(form))
+    if form.get("give") == "series":
+        change = one_curve_each(change, form.getlist("column"), desk.sheet, desk.fields)
     # A guessed axis must stay the axis, whatever its layers come to be called.
     relabelled = (f for f in desk.fields if f.source in change.get("labels", ()))
     if axis := {field.source: "axis" for field in relabelled if field.role == "axis"}:
@@ -131,7 +133,12 @@ def _address(subject: Subject | None) -> str:
 
 
 def _to_page(subject: Subject | None = None) -> Any:
-    return flask.redirect(_address(None if "back" in flask.request.form else subject), 303)
+    """The chart and the file that were in sight stay so."""
+    form = flask.request.form
+    address = _address(None if "back" in form else subject)
+    shown = {name: form[name] for name in ("show", "kind", "file") if form.get(name)}
+    is_same = subject and subject.built and "draft" in form
+    return flask.redirect(f"{address}&{urlencode(shown)}" if shown and is_same else address, 303)
 
 
 @routes.post("/data/read")
