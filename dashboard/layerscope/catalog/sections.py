@@ -1,12 +1,15 @@
-"""Weighs the studies of one file against each other: copies, settings, and halves of one study."""
+"""Weighs studies against each other: copies, settings, and halves of one study."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from layerscope.catalog.entries import Entry
 from layerscope.errors import quoted
+from layerscope.model.study import SPREAD_COLUMNS, Study
 from layerscope.read.build import Built
 from layerscope.read.formats.nesting import SETTINGS
 
@@ -14,6 +17,8 @@ Points = frozenset[tuple[float, float]]
 _MOST_ROWS = 20_000
 _MOST_STUDIES = 40
 _FEWEST_POINTS = 3
+_FIRST_VALUES = 16
+_COPY = "Its numbers are all in “{}” too."
 _COUNTED = ("array axis", "list")
 _ALWAYS_SETTINGS = frozenset({"config", "cfg", "args", "settings"})
 """Deeper in a document, "params" and "info" may be what was measured."""
@@ -37,9 +42,34 @@ def weighed(entries: Sequence[Entry]) -> list[Entry]:
     for own in by_file.values():
         if 1 < len(own) <= _MOST_STUDIES:
             changed |= _among(own)
+    changed |= _saved_twice([entry for entry in shown if not changed.get(entry, entry).aside])
     weighed = [changed.get(entry, entry) for entry in entries]
     unsure = {path: entry for entry in filter(_is_doubted, weighed) for path in entry.plan.paths}
     return [_pointing_at(entry, unsure) for entry in weighed]
+
+
+def _saved_twice(entries: Sequence[Entry]) -> dict[Entry, Entry]:
+    """A script may save its results alone, and again within a record of the whole run."""
+    firsts, changed = dict[Hashable, Entry](), {}
+    for entry in entries:
+        study = entry.built.study
+        start = np.asarray(study.table["value"])[:_FIRST_VALUES]
+        first = firsts.setdefault((start.tobytes(), *study.metrics), entry)
+        is_open = first is not entry and entry.is_guessed and not entry.plan.is_upload
+        if is_open and _are_telling(start) and _are_rows_of(study, first.built.study):
+            changed[entry] = replace(entry, aside=_COPY.format(first.id))
+    return changed
+
+
+def _are_rows_of(one: Study, other: Study) -> bool:
+    own = [*one.row_keys, one.axis, "metric", "value", *set(SPREAD_COLUMNS).intersection(one.table)]
+    is_within = one.examples is None and set(own) <= set(other.table)
+    return is_within and one.table[own].equals(other.table[own])
+
+
+def _are_telling(values: Iterable[float]) -> bool:
+    """Round numbers such as 0.5 and 1 may be among another's by chance."""
+    return sum(value != round(value, 2) for value in values) >= _FEWEST_POINTS
 
 
 def _has_plainer(entry: Entry, plain: set[str]) -> bool:
@@ -94,12 +124,10 @@ def _why_aside(entry: Entry, others: Sequence[Entry]) -> str:
     if _is_among_settings(entry) and not all(map(_is_among_settings, others)):
         return "It is among the settings of a file that has results too."
     points = _summary(entry.built)[0]
-    # Round numbers such as 0.5 and 1 may be among another's by chance.
-    is_telling = sum(value != round(value, 2) for _, value in points) >= _FEWEST_POINTS
-    for other in others if is_telling else ():
+    for other in others if _are_telling(value for _, value in points) else ():
         is_plainer = other.built.study.flags and not entry.built.study.flags
         if not is_plainer and _is_copy(entry.built, other.built):
-            return f"Its numbers are all in “{other.id}” too."
+            return _COPY.format(other.id)
     return ""
 
 

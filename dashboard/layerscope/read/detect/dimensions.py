@@ -144,6 +144,37 @@ def single_points(draft: Draft) -> None:
             )
 
 
+def plainer_names(draft: Draft) -> None:
+    """A column on hover may say just what a file's name or a place in a list does, but better."""
+    vague = [c for c in draft.having("dimension") if _is_made_up(c) and c.distinct[1:]]
+    for column in (c for c in vague if not (draft.is_declared(c) or draft.renamed(c))):
+        alike = (c for c in draft.having("attribute") if _could_name(draft, c, column))
+        if own := min(alike, key=lambda c: max(map(len, c.distinct)), default=None):
+            asked = (a.flag for a in draft.alternatives if column.name in a.table.get("roles", ()))
+            text = f"Tell the series apart by “{own.name}”, not by “{column.name}”"
+            table = {"roles": {own.name: "dimension", column.name: "attribute"}}
+            draft.offer_change(text, table, next(asked, ""))
+
+
+def _is_made_up(column: Column) -> bool:
+    is_unnamed = _UNNAMED.fullmatch(column.name) or column.name.startswith("path_")
+    return column.origin in ("array axis", "list") or (column.origin == "path" and bool(is_unnamed))
+
+
+def _could_name(draft: Draft, names: Column, column: Column) -> bool:
+    if names.origin not in ("column", "constant") or draft.is_declared(names):
+        return False
+    if words.is_bookkeeping(names.name) or words.is_best(names.name) or words.is_metric(names.name):
+        return False
+    if not (draft.determines([column], names) and draft.determines([names], column)):
+        return False
+    return all(names.distinct) and not is_sentence(names) and not _is_measured(names)
+
+
+def _is_measured(column: Column) -> bool:
+    return has_fractions(column) and not measures.is_round(column)
+
+
 def half_named_paths(draft: Draft) -> None:
     """What only some names hold may be a mere part of them, as `mnli` in `roberta-large-mnli`."""
     for column in draft.having("dimension", "grid"):

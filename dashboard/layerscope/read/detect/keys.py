@@ -125,7 +125,14 @@ def _is_setting(draft: Draft, column: Column) -> bool:
     if is_result or not (words.is_setting(name) or words.plain(name) == "rank"):
         return False
     # Each layer may have coefficients of its own, but then they leave no row unexplained.
-    return draft.is_crossed(column) or (words.is_swept(name) and draft.completes(column))
+    is_own = words.is_swept(name) and draft.completes(column) and not _is_fitted(column)
+    return draft.is_crossed(column) or is_own
+
+
+def _is_fitted(column: Column) -> bool:
+    """A probe's `coef` is a long fraction that never recurs."""
+    is_new_each_time = column.is_numeric and len(column.distinct) == len(column)
+    return is_new_each_time and not measures.is_round(column)
 
 
 def _is_schedule(draft: Draft, settings: list[Column], steps: Column) -> bool:
@@ -358,6 +365,10 @@ def coinciding_rows(draft: Draft) -> None:
             draft.doubt(fact, "they are repeats", column, "repeat")
         for own in rivals:
             draft.offer(own, "dimension", draft.flags[-1])
+        # A greedy search logs the layer that it chose at each step.
+        for own in (c for c in draft.free() if words.plain(c.name) in words.TIME):
+            if own.is_whole and draft.count([draft.source, own]) == draft.rows:
+                draft.offer(own, "axis", draft.flags[-1])
 
 
 def _nearly_keys(draft: Draft) -> list[Column]:

@@ -141,6 +141,7 @@ _RULES = (
     outcome_checks.no_class_in_common,
     outcome_checks.classes_never_predicted,
     dimensions.single_points,
+    dimensions.plainer_names,
     dimensions.half_named_paths,
     dimensions.repeated_files,
     dimensions.unclear_spellings,

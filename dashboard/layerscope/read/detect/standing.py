@@ -88,7 +88,11 @@ def _are_words_of_lines(draft: Draft) -> bool:
 
 
 def _are_settings(draft: Draft, axis: Column, values: Sequence[Column]) -> bool:
-    if values and all(words.is_swept(c.name) and draft.is_crossed(c) for c in values):
+    def is_set(column: Column) -> bool:
+        is_flat = words.is_run_setting(column.name) and draft.is_flat(column)
+        return is_flat or (words.is_swept(column.name) and draft.is_crossed(column))
+
+    if values and all(map(is_set, values)):
         return not any(map(draft.is_declared, values))
     is_named = any(words.plain(name) in SETTINGS for name in draft.context[:1])
     is_fixed = axis.origin == "path" and not any(column.distinct[1:] for column in values)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from layerscope.config.limits import Limits
-from layerscope.errors import quoted
+from layerscope.errors import first_few, quoted
 from layerscope.read import numerals, paths, words
 from layerscope.read.formats import (
     block_rows,
@@ -177,8 +177,9 @@ def _tabled(
     lost = [line for table in tables for line in table.misfits]
     flags = [unread_lines.unfitting(lost)] if lost else []
     if any(line and number not in found for number, line in lines.items()):
-        noun, verb = ("tables", "are") if starts[1:] else ("table", "is")
-        flags.append(f"Only the {noun} from line {in_file[starts[0] - 1]} on {verb} read.")
+        tops = first_few(str(in_file[start - 1]) for start in starts)
+        many = f"Only the tables at lines {tops} are read."
+        flags.append(many if starts[1:] else f"Only the table from line {tops} on is read.")
     above = [line for n, line in lines.items() if n < starts[0] and line]
     is_titled = above and paths.metric_in(above[-1][:LONGEST])
     caption = "" if starts[1:] else " ".join(above[-1:] if is_titled else above)[:LONGEST]

@@ -13,12 +13,21 @@ _TEXT = r"\{((?:[^{}]|\{[^{}]*\})*)\}"
 _ACROSS = re.compile(rf"\\multicolumn\{{(\d{{1,3}})\}}\{{[^{{}}]*\}}{_TEXT}")
 _DOWN = re.compile(rf"\s*\\multirow(?:\[\w\])?\{{(\d+)\}}\{{[^{{}}]*\}}{_TEXT}\s*")
 _TWO_NUMBERS = re.compile(r"[-+\d.e]+( +[-+\d.e]+)+")
+_TOKEN = re.compile(r"<\|(\w+)\|>")
+_REPORT = ["", "precision", "recall", "f1-score", "support"]
 _MARKUP = re.compile(r"\\\\\s*$|^\s*\\(?!text|multirow).*")
 
 
 def without_escaped_bars(line: str) -> str:
-    """Markdown's `Max \\|x\\|` is one cell. Its bars become a sign that looks the same."""
-    return line.replace("\\|", "\N{DIVIDES}")
+    """`Max \\|x\\|` is one cell, and so is `<|end|>`. Their bars become a sign that looks alike."""
+    return _TOKEN.sub(r"<\\|\1\\|>", line).replace("\\|", "\N{DIVIDES}")
+
+
+def _with_accuracy(rows: list[list[str]]) -> list[list[str]]:
+    """scikit-learn's report prints it among the F1 scores, as it is their micro average."""
+    if next(filter(None, rows), []) != _REPORT or ["accuracy"] not in (r[:1] for r in rows):
+        return rows
+    return [row and [*row, {"": "accuracy", "accuracy": row[3]}.get(row[0], "")] for row in rows]
 
 
 def latex_lines(lines: Iterable[str]) -> Iterator[str]:
@@ -78,4 +87,4 @@ def aligned_rows(text: str) -> list[list[str]]:
     for upper, row in pairwise(rows[top:]):
         row[:levels] = [own or same for own, same in zip(row[:levels], upper, strict=False)]
     cells = iter(rows)
-    return [next(cells) if line.strip() else [] for line in every]
+    return _with_accuracy([next(cells) if line.strip() else [] for line in every])

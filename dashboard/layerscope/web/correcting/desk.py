@@ -235,7 +235,7 @@ class Desk:
         if not self.subject.plan.members[1:]:
             columns = (c for c in columns if c.origin != "constant" or c.name in self.stated.split)
         short = (c for c in columns if max(map(len, c.distinct[:_MOST_SAMPLES])) <= 80)
-        compound = (c for c in short if _COMPOUND.search(c.distinct[0]))
+        compound = (c for c in short if any(map(_COMPOUND.search, c.distinct[:2])))
         return list(compound)[:_MOST_LABEL_COLUMNS]
 
     def _label_namer(self, column: Column) -> Namer | None:

@@ -99,7 +99,9 @@ def in_page_words(message: str, has_button: bool = False) -> str:
 
 
 def side_effect(names: Sequence[str], before: str, after: str) -> str:
-    return f"This also changes {quoted(names)}, from “{ROLE_WORDS[before]}” to “{ROLE_WORDS[after]}”."
+    return (
+        f"This also changes {quoted(names)}, from “{ROLE_WORDS[before]}” to “{ROLE_WORDS[after]}”."
+    )
 
 
 def _joined(value: Any) -> str:

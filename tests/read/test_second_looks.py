@@ -1,0 +1,92 @@
+"""What only seems to be a setting, a series or a study of its own."""
+
+import numpy as np
+import pandas as pd
+
+import layerscope
+from read.support import LAYERS, at, curve, declared, only, opened, table
+
+
+def taken(snapshot, words):
+    (recipe,) = snapshot.recipes.values()
+    return next(own for own in recipe.alternatives if words in own.text)
+
+
+def test_a_fitted_coefficient_tells_no_series_apart(tmp_path):
+    rows = pd.DataFrame({"layer": [1, 1, 2, 4, 5, 7], "feature": [*"abcdae"], "f1": curve()})
+    study = only(tmp_path, {"r.csv": rows.assign(coef=np.sqrt([2, 3, 5, 7, 11, 13]))})
+    assert study.dimensions == ("feature",)
+
+
+def test_coefficients_that_were_typed_for_each_layer_still_do(tmp_path):
+    rows = pd.DataFrame({"layer": [0, 0, 1, 1, 2, 2], "coef": [1, 2, 3, 4, 6, 8], "f1": curve()})
+    assert only(tmp_path, {"r.csv": rows}).dimensions == ("coef",)
+
+
+def test_a_table_whose_only_numbers_are_a_setting_is_not_listed(tmp_path):
+    rows = [(n, f"dose {alpha}", alpha) for n in LAYERS for alpha in (1.0, 2.5, 10.0)]
+    study = only(tmp_path, {"r.csv": pd.DataFrame(rows, columns=["layer", "way", "alpha"])})
+    assert "settings" in study.unlisted
+
+
+def test_a_column_that_says_what_a_file_name_does_is_offered_in_its_place(tmp_path):
+    files = {f"k{k:02}.csv": table(n).assign(prefix=k) for n, k in enumerate([3, 10])}
+    assert taken(opened(tmp_path, files), "by “prefix”").table == {
+        "roles": {"prefix": "dimension", "file": "attribute"}
+    }
+    study = only(tmp_path, declared({}, 'roles = { prefix = "dimension", file = "attribute" }'))
+    assert layerscope.table(study, "where.prefix=10")["value"].tolist() == curve(1)
+
+
+def test_a_list_of_names_is_offered_for_the_places_that_it_labels(tmp_path):
+    document = {
+        f"layer_{n}": {"formats": ["fp8", "none"], "scores": [at(n), at(n, 1)]} for n in LAYERS
+    }
+    assert "“axis_0”" in taken(opened(tmp_path, {"r.json": document}), "by “formats”").flag
+
+
+def test_the_steps_of_a_greedy_search_are_offered_as_its_axis(tmp_path):
+    rows = pd.DataFrame({"iteration": range(1, 7), "layer": [2, 0, 2, 1, 0, 3], "top1": curve()})
+    assert "several rows" in taken(opened(tmp_path, {"r.csv": rows}), "“iteration” the role").flag
+
+
+def test_results_that_were_saved_twice_are_listed_once(tmp_path):
+    records = table().to_dict("records")
+    keyed = {f"layer_{own['layer']}": {"acc": own["acc"]} for own in records}
+    files = {"probe.json": records, "whole_run.json": {"probe": keyed, "took": [1.5, 2.5]}}
+    studies = opened(tmp_path, files).studies.values()
+    assert [bool(study.unlisted) for study in studies] == [False, True]
+
+
+def test_two_rows_of_numbers_are_a_header_with_blank_cells_after_them(tmp_path):
+    text = "1,1,2,2,3,3,,\n1,2,1,2,1,2,,\n0.1,0.3,0.3,0.5,0.5,0.7,,\n"
+    study = only(tmp_path, {"r.csv": text})
+    assert study.table.groupby("layer")["value"].agg(list).to_dict() == {
+        1: [0.1, 0.3],
+        2: [0.3, 0.5],
+        3: [0.5, 0.7],
+    }
+
+
+def test_a_saved_classification_report_has_its_accuracy_as_a_metric(tmp_path):
+    from sklearn.metrics import classification_report
+
+    truth = [0, 1] * 5
+    guesses = {n: [1 - y if i < n else y for i, y in enumerate(truth)] for n in range(3)}
+    files = {f"layer_{n}.txt": classification_report(truth, own) for n, own in guesses.items()}
+    rows = only(tmp_path, files).table.query("metric == 'accuracy'").dropna(subset="value")
+    assert rows["value"].tolist() == [1.0, 0.9, 0.8]
+
+
+def test_ratios_and_special_tokens_in_a_markdown_table(tmp_path):
+    rows = "".join(f"| {n} | <|endoftext|> | **{n + 1}.5×** |\n" for n in range(3))
+    study = only(tmp_path, {"r.txt": f"| layer | top | ratio |\n|---|---|---|\n{rows}"})
+    assert study.table["value"].tolist() == [1.5, 2.5, 3.5] and not study.flags
+
+
+def test_a_report_names_the_tables_that_are_read(tmp_path):
+    def piped(count):
+        return "| layer | acc |\n|---|---|\n" + "".join(f"| {n} | 0.{n} |\n" for n in range(count))
+
+    study = only(tmp_path, {"r.txt": f"First\n{piped(3)}\nSecond\n{piped(3)}\nLast\n{piped(2)}"})
+    assert "Only the tables at lines 2, 9 are read." in study.flags

@@ -1,0 +1,112 @@
+"""The data page does what was asked and no more, says what follows, and offers each cure."""
+
+import html
+import json
+import re
+
+import pandas as pd
+import pytest
+
+from layerscope.web.correcting import namer
+from read.support import LAYERS, at, curve, table, write
+
+
+@pytest.fixture
+def results(tmp_path):
+    return write(tmp_path / "results", {"r.csv": table()})
+
+
+def study_of(client):
+    study = client.get("/api/studies").json["studies"][0]
+    return study | {"metrics": [metric["name"] for metric in study["metrics"]]}
+
+
+def text_of(page):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page.text)).split())
+
+
+def offered(page, words):
+    return html.unescape(re.search(rf'name="take" value="([^"]*)"[^>]*>{words}', page.text)[1])
+
+
+def wide(**more):
+    return {"r.csv": pd.DataFrame({"layer": LAYERS, "x_p": curve(), "x_q": curve(1), **more})}
+
+
+def test_columns_that_are_not_ticked_stay_metrics(connect, results):
+    write(results, wide(took=[n**2 * 10.5 for n in LAYERS]))
+    client = connect()
+    client.post("/data?study=r", data={"give": "series", "column": ["x_p", "x_q"]})
+    client.post("/data?study=r", data={"names:series": "way", "was:names:series": "series"})
+    study = study_of(client)
+    assert set(study["dimensions"]["way"]) - {"(none)", ""} == {"x_p", "x_q"}
+    assert study["metrics"] == ["value", "took"] and not study["flags"]
+    assert 'name="names:series" value="way"' in client.get("/data?study=r").text
+
+
+def test_one_curve_each_of_a_column_of_names_is_one_for_each_name(connect, results):
+    rows = [table(n).assign(kind=f"k{n}", way=way) for n, way in enumerate(["ours", "theirs"])]
+    write(results, {"r.csv": pd.concat(rows)})
+    client = connect()
+    assert list(study_of(client)["dimensions"]) == ["kind"]
+    assert client.post("/data?study=r", data={"give": "series", "column": "way"}).status_code == 303
+    assert study_of(client)["dimensions"] == {"way": ["ours", "theirs"]}
+
+
+def test_what_else_a_change_alters_is_said_and_can_be_kept(connect, results):
+    write(results, wide(took=[n**2 * 10.5 for n in LAYERS]))
+    client, draft = connect(), json.dumps({"unfold": "x_{way}"})
+    page = client.get("/data", query_string={"study": "r", "draft": draft})
+    assert "This also changes “took”, from “a metric” to “shown on hover”" in text_of(page)
+    client.post("/data?study=r", data={"draft": draft, "take": offered(page, "Keep as metrics")})
+    assert "took" in study_of(client)["metrics"]
+
+
+def test_labels_that_do_not_fit_a_pattern_can_be_left_out(connect, results):
+    names = ["embed", *(f"n{layer}-{way}" for way in "pq" for layer in LAYERS)]
+    write(results, {"r.csv": pd.DataFrame({"layer": names, "acc": [0.5, *curve(), *curve(1)]})})
+    client = connect()
+    draft = json.dumps({"split": {"layer": "n{layer}-{way}"}})
+    page = client.get("/data", query_string={"study": "r", "draft": draft})
+    change = {"draft": draft, "take": offered(page, "Leave out the rows")}
+    assert client.post("/data?study=r", data=change).status_code == 303
+    assert study_of(client)["dimensions"] == {"way": ["p", "q"]}
+    assert "Rows whose “layer” is “embed” are left out" in text_of(client.get("/data?study=r"))
+
+
+def test_the_metric_in_sight_stays_through_saving_and_goes_to_the_explorer(connect, results):
+    write(results, {"r.csv": table().assign(loss=curve(1))})
+    client = connect()
+    change = {"draft": '{"title": "Probes"}', "show": "loss"}
+    page = client.post("/data?study=r", data=change, follow_redirects=True)
+    assert re.search(r'value="loss" selected', page.text)
+    assert '/?study=r&amp;metric=loss">Explore it' in page.text
+
+
+def test_a_flag_speaks_of_roles_as_the_menu_does(connect, results):
+    write(results, {"r.csv": pd.concat([table(), table(1)])})
+    text = text_of(connect().get("/data?study=r"))
+    assert "If they are repeats: “occurrence”: repeats" in text and "the role “repeat”" not in text
+
+
+def test_a_flag_about_another_study_leads_to_it_and_to_the_join(connect, results):
+    trained = {str(layer): {"acc": at(layer), "f1": at(layer, 2)} for layer in LAYERS}
+    write(results, {"r.csv": "", "s.json": {"trained_per_layer": trained, "loss": curve(1)}})
+    client = connect()
+    first, second = (study["id"] for study in client.get("/api/studies").json["studies"])
+    page = client.get(f"/data?study={first}")
+    assert f'/data?study={second}">Look at it' in page.text
+    join = html.unescape(re.search(r'href="([^"]*)">Preview them joined', page.text)[1])
+    assert f"Joined with “{second}”" in text_of(client.get(join))
+
+
+def test_what_a_document_says_once_follows_its_results(connect, results):
+    write(results, {"r.csv": "", "s.json": {"note": "A run", "layers": [0, 1], "acc": [0.5, 0.6]}})
+    headers = re.findall(r'name="column" value="([^"]*)"', connect().get("/data?study=s").text)
+    assert headers[-1] == "note"
+
+
+def test_paths_of_unlike_lengths_have_their_last_part_apart():
+    parts = namer.parts_of(["L0.wkv", "L0.expert6.w1", "L1.wo_a"])
+    assert parts[-1].texts == ("wkv", "w1", "wo_a")
+    assert namer.pattern_of(parts, [*[""] * (len(parts) - 1), "matrix"]) == "*.{matrix}"
