@@ -287,3 +287,9 @@ def test_a_correction_of_a_part_of_each_block_leaves_the_blocks_as_the_axis(tmp_
     names = [f"{block}.{part}" for block in blocks for part in ("attn", "mlp")]
     study = only(tmp_path, declared(rows(measured(names)), 'without = { component = ["mlp"] }'))
     assert [value for _, value in drawn(study)] == [value for _, value in measured(names)[::2]]
+
+
+def test_a_correction_of_a_component_that_it_lacks_leaves_its_blocks_as_the_axis(tmp_path):
+    pairs = measured(staged("layers.{}.blocks.{}", [2, 3, 2]))
+    files = declared(rows(pairs), 'labels = { component = { attn = "Attention" } }')
+    assert drawn(only(tmp_path, files)) == pairs

@@ -74,12 +74,12 @@ def test_a_saved_classification_report_has_its_accuracy_as_a_metric(tmp_path):
     truth = [0, 1] * 5
     guesses = {n: [1 - y if i < n else y for i, y in enumerate(truth)] for n in range(3)}
     files = {f"layer_{n}.txt": classification_report(truth, own) for n, own in guesses.items()}
-    rows = only(tmp_path, files).table.query("metric == 'accuracy'").dropna(subset="value")
+    rows = only(tmp_path, files).table.query("metric == 'overall_accuracy'").dropna(subset="value")
     assert rows["value"].tolist() == [1.0, 0.9, 0.8]
 
 
-def test_ratios_and_special_tokens_in_a_markdown_table(tmp_path):
-    rows = "".join(f"| {n} | <|endoftext|> | **{n + 1}.5×** |\n" for n in range(3))
+def test_a_special_token_in_a_markdown_table_is_one_cell(tmp_path):
+    rows = "".join(f"| {n} | <|endoftext|> | {n + 1}.5 |\n" for n in range(3))
     study = only(tmp_path, {"r.txt": f"| layer | top | ratio |\n|---|---|---|\n{rows}"})
     assert study.table["value"].tolist() == [1.5, 2.5, 3.5] and not study.flags
 
@@ -90,3 +90,15 @@ def test_a_report_names_the_tables_that_are_read(tmp_path):
 
     study = only(tmp_path, {"r.txt": f"First\n{piped(3)}\nSecond\n{piped(3)}\nLast\n{piped(2)}"})
     assert "Only the tables at lines 2, 9 are read." in study.flags
+
+
+def test_a_quoted_special_token_between_bars_keeps_its_spelling(tmp_path):
+    rows = [table(n).assign(token=token) for n, token in enumerate(["<|endoftext|>", "the"])]
+    study = only(tmp_path, {"r.psv": pd.concat(rows).to_csv(sep="|", index=False)})
+    assert set(study.table["token"]) == {"<|endoftext|>", "the"}
+
+
+def test_coefficients_that_are_scaled_by_each_layers_norm_are_a_setting(tmp_path):
+    layers, coefs = np.repeat([0, 1, 2], 2), np.sqrt([2, 8, 3, 12, 5, 20])
+    rows = pd.DataFrame({"layer": layers, "coef": coefs, "f1": curve()})
+    assert only(tmp_path, {"r.csv": rows}).dimensions == ("coef",)

@@ -27,6 +27,7 @@ _NEVER_RESULTS = re.compile(
     r"zip|tar|bin|ckpt|onnx|gguf|so|toml|lock|ini|cfg)|"
 )
 _UNPACK = "Of compressed files, only .gz is read. Unpack it, or save it as that."
+_REPORTS = (".md", ".markdown", ".rst", ".tex")
 _MOST_NAMED = 5
 _MOST_SAMPLED = 10
 _OPENING_BYTES = 1024
@@ -82,7 +83,7 @@ def with_extensions(found: Found, suffixes: Collection[str]) -> Iterator[Source]
 
 
 def not_tried(found: Found, has_results: bool) -> list[Skipped]:
-    """Beside results, only the kinds of file of which a sample has numbers by layer."""
+    """Beside results, only reports of which a sample has numbers by layer."""
     read = {decode.suffix(own.name) for own in found.files}
     return [
         Skipped(
@@ -91,7 +92,7 @@ def not_tried(found: Found, has_results: bool) -> list[Skipped]:
             f'on the command line, or in layerscope.toml: files = ["**/*{suffix}"]',
         )
         for suffix, own in sorted(found.untried.items())
-        if suffix not in read and (not has_results or _any_by_layer(own))
+        if suffix not in read and (not has_results or (suffix in _REPORTS and _any_by_layer(own)))
     ]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from layerscope.catalog.entries import Entry
 from layerscope.errors import quoted
-from layerscope.model.study import SPREAD_COLUMNS, Study
+from layerscope.model.study import Study
 from layerscope.read.build import Built
 from layerscope.read.formats.nesting import SETTINGS
 
@@ -62,7 +62,7 @@ def _saved_twice(entries: Sequence[Entry]) -> dict[Entry, Entry]:
 
 
 def _are_rows_of(one: Study, other: Study) -> bool:
-    own = [*one.row_keys, one.axis, "metric", "value", *set(SPREAD_COLUMNS).intersection(one.table)]
+    own = list(one.table)
     is_within = one.examples is None and set(own) <= set(other.table)
     return is_within and one.table[own].equals(other.table[own])
 

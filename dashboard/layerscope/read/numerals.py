@@ -20,7 +20,7 @@ MISSING = frozenset(
 _SYMBOLS = str.maketrans({"−": "-", "–": "-", "‐": "-", "∞": "inf", "’": "'"})
 _NUMBER = r"[-+]?(?:inf(?:inity)?|nan|(?:\d+(?:[.,' ]\d+)*\.?|[.,]\d+)(?:e[-+]?\d+)?)"
 _CELL = re.compile(
-    rf"(?P<value>{_NUMBER})(?P<unit> ?[%×]|(?<!\.) [^\W\d]{{1,5}})?"
+    rf"(?P<value>{_NUMBER})(?P<unit> ?%|(?<!\.) [^\W\d]{{1,5}})?"
     rf"(?: ?\(? ?(?:±|\+/-|\+-|\\pm) ?(?P<spread>{_NUMBER}) ?%?\)?"
     rf"| ?[\[(](?P<low>{_NUMBER}) ?(?:, |;| to |,(?=[-+]?\d*\.)) ?(?P<high>{_NUMBER})[\])]"
     rf"| \((?P<bracketed>{_NUMBER})\))?",

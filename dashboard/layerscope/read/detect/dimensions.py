@@ -17,6 +17,7 @@ from layerscope.read.sheet import Array, Column
 from layerscope.read.typed import is_sentence
 
 _DECIDED = "the other columns decide it"
+_LONGEST_NAME = 24
 _MOST_COMPARED = 1_000_000
 _UNNAMED = re.compile(r"(file|folder|sheet)(_\d+)?")
 _VAGUE_NAMES = frozenset({"name", "key", "type", "stat", "statistic", "index", "tag", "variable"})
@@ -149,11 +150,16 @@ def plainer_names(draft: Draft) -> None:
     vague = [c for c in draft.having("dimension") if _is_made_up(c) and c.distinct[1:]]
     for column in (c for c in vague if not (draft.is_declared(c) or draft.renamed(c))):
         alike = (c for c in draft.having("attribute") if _could_name(draft, c, column))
-        if own := min(alike, key=lambda c: max(map(len, c.distinct)), default=None):
+        if own := min(alike, key=_obscurity, default=None):
             asked = (a.flag for a in draft.alternatives if column.name in a.table.get("roles", ()))
             text = f"Tell the series apart by “{own.name}”, not by “{column.name}”"
             table = {"roles": {own.name: "dimension", column.name: "attribute"}}
             draft.offer_change(text, table, next(asked, ""))
+
+
+def _obscurity(names: Column) -> tuple[bool, bool, int]:
+    longest = max(map(len, names.distinct))
+    return longest > _LONGEST_NAME, names.is_numeric, longest
 
 
 def _is_made_up(column: Column) -> bool:
@@ -164,7 +170,8 @@ def _is_made_up(column: Column) -> bool:
 def _could_name(draft: Draft, names: Column, column: Column) -> bool:
     if names.origin not in ("column", "constant") or draft.is_declared(names):
         return False
-    if words.is_bookkeeping(names.name) or words.is_best(names.name) or words.is_metric(names.name):
+    records = (words.is_bookkeeping, words.is_best, words.is_choice, words.is_metric)
+    if any(is_kind(names.name) for is_kind in records):
         return False
     if not (draft.determines([column], names) and draft.determines([names], column)):
         return False

@@ -125,14 +125,15 @@ def _is_setting(draft: Draft, column: Column) -> bool:
     if is_result or not (words.is_setting(name) or words.plain(name) == "rank"):
         return False
     # Each layer may have coefficients of its own, but then they leave no row unexplained.
-    is_own = words.is_swept(name) and draft.completes(column) and not _is_fitted(column)
+    is_own = words.is_swept(name) and draft.completes(column) and not _is_fitted(draft, column)
     return draft.is_crossed(column) or is_own
 
 
-def _is_fitted(column: Column) -> bool:
-    """A probe's `coef` is a long fraction that never recurs."""
-    is_new_each_time = column.is_numeric and len(column.distinct) == len(column)
-    return is_new_each_time and not measures.is_round(column)
+def _is_fitted(draft: Draft, column: Column) -> bool:
+    """A probe's `coef` never recurs, and most layers have one, where a sweep tries several."""
+    is_new_each_time = column.is_numeric and len(column.distinct) == draft.rows
+    is_sparse = 2 * draft.count(draft.key_columns()) > draft.rows
+    return is_new_each_time and is_sparse and not measures.is_round(column)
 
 
 def _is_schedule(draft: Draft, settings: list[Column], steps: Column) -> bool:

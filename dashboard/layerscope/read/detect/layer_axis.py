@@ -65,7 +65,7 @@ def _corrects_stages(draft: Draft, column: Column) -> bool:
         for axis in (draft.axis, placing.split(column, "number"))
     )
     values = {value for own in stated if not isinstance(own, str) for value in own}
-    return bool(by_stage & values - by_block if by_block else by_stage)
+    return bool(by_stage & values - by_block if values or by_block else by_stage)
 
 
 def _varies_in_file(draft: Draft, column: Column) -> bool:

@@ -19,15 +19,18 @@ _MARKUP = re.compile(r"\\\\\s*$|^\s*\\(?!text|multirow).*")
 
 
 def without_escaped_bars(line: str) -> str:
-    """`Max \\|x\\|` is one cell, and so is `<|end|>`. Their bars become a sign that looks alike."""
-    return _TOKEN.sub(r"<\\|\1\\|>", line).replace("\\|", "\N{DIVIDES}")
+    """In Markdown, `Max \\|x\\|` is one cell, as is `<|end|>`. Their bars become a lookalike."""
+    if line.startswith("| "):  # Elsewhere such a token is in quotes, and stays as it is.
+        line = _TOKEN.sub(r"<\\|\1\\|>", line)
+    return line.replace("\\|", "\N{DIVIDES}")
 
 
 def _with_accuracy(rows: list[list[str]]) -> list[list[str]]:
     """scikit-learn's report prints it among the F1 scores, as it is their micro average."""
     if next(filter(None, rows), []) != _REPORT or ["accuracy"] not in (r[:1] for r in rows):
         return rows
-    return [row and [*row, {"": "accuracy", "accuracy": row[3]}.get(row[0], "")] for row in rows]
+    name = "overall_accuracy"  # A correction may have given “accuracy” to those scores.
+    return [row and [*row, {"": name, "accuracy": row[3]}.get(row[0], "")] for row in rows]
 
 
 def latex_lines(lines: Iterable[str]) -> Iterator[str]:
