@@ -145,3 +145,16 @@ def test_a_second_upload_may_replace_the_first(start, tmp_path):
         desk.page.wait_for_url("**/?study=up")
     desk.open("up")
     desk.draws(curve(1))
+
+
+def test_going_back_shows_menus_that_agree_with_the_page(start):
+    desk = start({"r.csv": table().assign(loss=curve(1))})
+    desk.open("r")
+    desk.page.get_by_label("The metric shown").select_option("loss")
+    desk.draws(curve(1))
+    desk.type("Title", "Mine")
+    desk.save(1)
+    desk.draws(curve(1))
+    desk.page.go_back()
+    desk.draws(curve())
+    expect(desk.page.get_by_label("The metric shown")).to_have_value("acc")

@@ -102,3 +102,8 @@ def test_coefficients_that_are_scaled_by_each_layers_norm_are_a_setting(tmp_path
     layers, coefs = np.repeat([0, 1, 2], 2), np.sqrt([2, 8, 3, 12, 5, 20])
     rows = pd.DataFrame({"layer": layers, "coef": coefs, "f1": curve()})
     assert only(tmp_path, {"r.csv": rows}).dimensions == ("coef",)
+
+
+def test_hindi_beside_a_mean_is_no_upper_end(tmp_path):
+    rows = [table(n).assign(language=own) for n, own in enumerate(["mean", "en", "hi"])]
+    assert not only(tmp_path, {"r.csv": pd.concat(rows)}).flags

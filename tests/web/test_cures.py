@@ -110,3 +110,47 @@ def test_paths_of_unlike_lengths_have_their_last_part_apart():
     parts = namer.parts_of(["L0.wkv", "L0.expert6.w1", "L1.wo_a"])
     assert parts[-1].texts == ("wkv", "w1", "wo_a")
     assert namer.pattern_of(parts, [*[""] * (len(parts) - 1), "matrix"]) == "*.{matrix}"
+
+
+def test_taking_one_column_out_of_the_curves_leaves_the_others(connect, results):
+    columns = {name: curve(n) for n, name in enumerate(["gpt2", "bert", "llama"])}
+    write(results, {"r.csv": pd.DataFrame({"layer": LAYERS, **columns})})
+    client = connect()
+    client.post("/data?study=r", data={"roles:llama": "metric", "was:roles:llama": "series"})
+    study = study_of(client)
+    assert study["metrics"] == ["value", "llama"] and "bert" in study["dimensions"]["model"]
+
+
+def test_the_preview_follows_a_metric_that_becomes_curves(connect, results):
+    write(results, wide(loss=curve(3)))
+    query = {"study": "r", "show": "x_p", "give": "series", "column": ["x_p", "x_q"]}
+    assert 'value="value" selected' in connect().get("/data", query_string=query).text
+
+
+def test_the_part_of_the_headers_that_is_left_unnamed_is_the_metric(connect, results):
+    names = ["ours_acc", "base_acc", "ours_loss", "base_loss"]
+    columns = {name: curve(n) for n, name in enumerate(names)}
+    write(results, {"r.csv": pd.DataFrame({"layer": LAYERS, **columns})})
+    client = connect()
+    client.post("/data?study=r", data={"part:unfold:0": "method", "was:part:unfold:0": ""})
+    assert study_of(client)["metrics"] == ["acc", "loss"]
+
+
+def test_a_flag_about_the_lines_of_a_file_is_no_guess_to_confirm(connect, results):
+    write(results, {"r.csv": "layer,acc,f1\n0,0.5,0.4\n1,0.6\n2,0.7,0.6\n"})
+    text = text_of(connect().get("/data?study=r"))
+    assert "1 row lacks cells" in text and "This reading is right" not in text
+
+
+def test_a_report_beside_the_results_is_read_when_asked_and_stays_read(connect, results):
+    def report(series):
+        rows = "".join(f"| {layer} | {at(layer, series)} |\n" for layer in LAYERS)
+        return {"report.md": f"# Results\n\n| layer | f1 |\n|---|---|\n{rows}"}
+
+    write(results, report(1))
+    client = connect()
+    cause = html.unescape(re.search(r'name="cause" value="([^"]*)"', client.get("/data").text)[1])
+    assert client.post("/data/read", data={"cause": cause}).location == "/data?study=report"
+    write(results, report(2))
+    rows = connect().get("/api/table.json?study=report").json["rows"]
+    assert [row["value"] for row in rows] == curve(2)

@@ -32,6 +32,7 @@ from layerscope.catalog.records import Record, Records
 from layerscope.catalog.scan import Found, Source
 from layerscope.catalog.snapshot import Skipped, Snapshot
 from layerscope.errors import LayerscopeError, ReadError
+from layerscope.read import dismiss
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ class Composer:
             stored = Corrections({}, f"No correction is applied. {error}")
             found.skipped.append(Skipped("state folder", str(error)))
         self._take_declared(found)
+        found.dismissed = found.dismissed | dict.fromkeys(scan.reports(found), dismiss.REPORT)
         self._take_back(found, stored.records)
         try:
             found.files += self._state.uploads()
@@ -220,7 +222,7 @@ class Composer:
         self.entries = {entry.id: entry for entry in entries}
         doubts = {source.path: reason for source, reason in found.dismissed.items()}
         has_results = any(not entry.built.recipe.last_resort for entry in entries)
-        skipped = [*found.skipped, *scan.not_tried(found, has_results)]
+        skipped = found.skipped if has_results else [*found.skipped, *scan.not_tried(found)]
         senders = self._state.senders()
         return assemble.snapshot(
             entries, loaded, failures, skipped, earlier, retired, notices, doubts, senders

@@ -27,9 +27,9 @@ _NEVER_RESULTS = re.compile(
     r"zip|tar|bin|ckpt|onnx|gguf|so|toml|lock|ini|cfg)|"
 )
 _UNPACK = "Of compressed files, only .gz is read. Unpack it, or save it as that."
-_REPORTS = (".md", ".markdown", ".rst", ".tex")
+_REPORTS = frozenset({".md", ".markdown", ".rst", ".tex"})
 _MOST_NAMED = 5
-_MOST_SAMPLED = 10
+_MOST_REPORTS = 200
 _OPENING_BYTES = 1024
 
 
@@ -82,9 +82,15 @@ def with_extensions(found: Found, suffixes: Collection[str]) -> Iterator[Source]
                 yield from () if path in known else (source(path, name),)
 
 
-def not_tried(found: Found, has_results: bool) -> list[Skipped]:
-    """Beside results, only reports of which a sample has numbers by layer."""
-    read = {decode.suffix(own.name) for own in found.files}
+def reports(found: Found) -> list[Source]:
+    """The untried ones that have numbers by layer. They mostly repeat a result file."""
+    own = with_extensions(found, _REPORTS & found.untried.keys())
+    sampled = list(itertools.islice(own, _MOST_REPORTS))
+    return list(compress(sampled, dismiss.are_by_layer([(s.path, s.stamp) for s in sampled])))
+
+
+def not_tried(found: Found) -> list[Skipped]:
+    told = {decode.suffix(own.name) for own in (*found.files, *found.dismissed)}
     return [
         Skipped(
             f"*{suffix} ({len(own):,} files)" if len(own) > 1 else min(own.values()),
@@ -92,16 +98,8 @@ def not_tried(found: Found, has_results: bool) -> list[Skipped]:
             f'on the command line, or in layerscope.toml: files = ["**/*{suffix}"]',
         )
         for suffix, own in sorted(found.untried.items())
-        if suffix not in read and (not has_results or (suffix in _REPORTS and _any_by_layer(own)))
+        if suffix not in told
     ]
-
-
-def _any_by_layer(paths: Iterable[str]) -> bool:
-    sampled = []
-    for path in itertools.islice(paths, _MOST_SAMPLED):
-        with suppress(OSError):
-            sampled.append((path, _stamp(Path(path).stat())))
-    return any(dismiss.are_by_layer(sampled))
 
 
 def restamped(found: Found, written: Collection[str]) -> Found | None:

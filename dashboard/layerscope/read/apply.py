@@ -276,11 +276,16 @@ def _check_names_apart(table: Table, blocks: list[_Block]) -> None:
     for block in blocks:
         for name in block.metric.distinct:
             filled.setdefault((name, block.series), []).append(block)
-    for (name, _), sharing in filled.items():
+    for (name, series), sharing in filled.items():
         if len(sharing) > 1:
             rows = np.concatenate([np.arange(table.rows)[block.rows] for block in sharing])
             if len(np.unique(rows)) < len(rows):
-                raise ReadError(f"Two columns would both be the metric “{name}”. Rename one.")
+                raise ReadError(
+                    f"Two columns would both be the curve “{series}”. Rename one. For curves of "
+                    "several metrics, name the parts of the headers instead."
+                    if series
+                    else f"Two columns would both be the metric “{name}”. Rename one."
+                )
 
 
 def _stack(blocks: list[_Block], columns: dict[str, Any], order: list[str]) -> dict[str, Any]:

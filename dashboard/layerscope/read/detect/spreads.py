@@ -243,7 +243,10 @@ def offer_rows(draft: Draft) -> None:
 def _by_names(texts: tuple[str, ...]) -> dict[str, str]:
     kinds = {text: words.split_statistic(text)[1] for text in texts}
     spreads = (text for text in texts if kinds[text] in SPREAD_COLUMNS)
-    return {text: kinds[text] for text in spreads if spread_rows.namesake(text, texts)}
+    found = {text: kinds[text] for text in spreads if spread_rows.namesake(text, texts)}
+    # Without a lower end, `hi` is Hindi.
+    has_both = set(_ENDS) <= set(found.values())
+    return {text: kind for text, kind in found.items() if has_both or kind not in _ENDS}
 
 
 def _by_values(place: Column, values: list[Column]) -> dict[str, str]:

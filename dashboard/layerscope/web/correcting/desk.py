@@ -95,6 +95,14 @@ class Desk:
         return change
 
     @property
+    def has_guesses(self) -> bool:
+        """Whether a flag doubts the recipe. One about a file's lines stays, whatever is stated."""
+        sheets = (self.sheet, *(member.sheet for member in self.subject.plan.members))
+        facts = tuple({flag for sheet in sheets for flag in sheet.flags})
+        flags = self.built.recipe.flags if self.built else ()
+        return not all(flag.endswith(facts) for flag in flags)
+
+    @property
     def moves_layers(self) -> bool:
         """Whether the draft gives the same layers other numbers."""
         then, now = self.subject.built, self.built
@@ -253,6 +261,7 @@ class Desk:
             if any(form.get(name) != form.get(f"was:{name}") for name in inputs):
                 names = [form.get(name, "") for name in inputs]
                 key, _, column = own.input.partition(":")
+                names = namer.with_metric(own.parts, names) if key == "unfold" else names
                 pattern = namer.pattern_of(own.parts, names)
                 change = merged(change, {key: {column: pattern} if column else pattern})
         return change
@@ -285,7 +294,11 @@ class Desk:
             return None, "", ""
         study = replace(self.study, id=f"{self.study.id} (preview)", flags=(), notes=(), aliases={})
         alone = Workspace(self.workspace.catalog, self.workspace.cache, [study])
-        view = View(study=study.id, metric=metric if metric in study.metrics else "")
+        if metric not in study.metrics:
+            # Where the draft has turned it into another, that one shows what became of it.
+            saved = self.subject.built.study.metrics if self.subject.built else ()
+            metric = next((name for name in study.metrics if metric and name not in saved), "")
+        view = View(study=study.id, metric=metric)
         try:
             selection = alone.select(view.replace(kind=kind) if kind else view)
             return drawable(captioned(alone, selection)), selection.view.metric, ""

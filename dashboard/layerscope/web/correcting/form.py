@@ -5,7 +5,7 @@ change that the page was already previewing, and `take` is one that a button sta
 """
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from werkzeug.datastructures import MultiDict
@@ -21,6 +21,7 @@ from layerscope.read.sheet import Sheet
 
 _NAMED = ("axis", "dimension", "grid", "repeat")
 _TEXTS = ("title", "pattern", "unfold", "shape", "header", "order")
+_OTHER_KIND = {"series": "metric", "metric": "series"}
 _DAMAGED = "The page sent a damaged correction. Load it again."
 Change = dict[str, Any]
 
@@ -35,16 +36,19 @@ def change_in(form: MultiDict[str, str]) -> Change:
     return change
 
 
-def one_curve_each(
-    change: Change, ticked: Collection[str], sheet: Sheet, fields: Sequence[Field]
-) -> Change:
-    """A column of names gives a curve for each name, and the metrics not ticked stay metrics."""
-    texts = {c.name: "dimension" for c in sheet.columns if c.name in ticked and not c.is_numeric}
-    # Columns beyond those shown could not be ticked, so are left to follow the others.
-    are_left = len(texts) < len(ticked) and len(sheet.columns) <= MOST_COLUMNS
-    metrics = [f.source for f in fields if f.role == "metric" and are_left]
-    kept = dict.fromkeys(() if change.get("unfold") else metrics, "metric")
-    return change | {"roles": kept | change["roles"] | texts}
+def with_curves_settled(change: Change, sheet: Sheet, fields: Sequence[Field]) -> Change:
+    """Metrics and curves are guessed all together, but a user moves only those that they pick.
+
+    A column of names gives a curve for each name.
+    """
+    stated = change.get("roles", {})
+    texts = (c.name for c in sheet.columns if not c.is_numeric and stated.get(c.name) == "series")
+    stated = stated | dict.fromkeys(texts, "dimension")
+    left = {_OTHER_KIND.get(role) for role in stated.values()}
+    # Columns beyond those shown cannot be picked, and a header with a role is never unfolded.
+    is_in_sight = len(sheet.columns) <= MOST_COLUMNS and not change.get("unfold")
+    kept = {f.source: f.role for f in fields if f.role in left and is_in_sight}
+    return change | {"roles": kept | stated} if stated else change
 
 
 def confirming(recipe: Recipe, draft: Change) -> Change:

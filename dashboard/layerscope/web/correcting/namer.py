@@ -97,6 +97,14 @@ def _same(text: str, value: str) -> bool:
     return text == value or (text.isdecimal() and text.lstrip("0") == value.lstrip("0"))
 
 
+def with_metric(parts: Sequence[Part], names: list[str]) -> list[str]:
+    """Of headers, the one part that varies and has no name must say what they measure."""
+    unnamed = [at for at, part in enumerate(parts) if not (names[at].strip() or part.is_fixed)]
+    if len(unnamed) != 1 or "metric" in names or not any(names):
+        return names
+    return ["metric" if place in unnamed else name for place, name in enumerate(names)]
+
+
 def pattern_of(parts: Sequence[Part], names: Sequence[str]) -> str:
     """Neighbours of one name are one part. Nothing, if no part is named."""
     names = [re.sub(r"\W+", "_", name.strip()) for name in names]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from layerscope.errors import first_few, quoted
+from layerscope.read.declarations import FILE_NAME
 
 ROLE_GROUPS = {
     "Where": {"axis": "the layer", "grid": "head, position or 2nd layer"},
@@ -65,7 +66,7 @@ def sentences(change: Mapping[str, Any]) -> Iterator[str]:
                 yield f"“{name}”: " + ", ".join(f"{k} {v or 'none'}" for k, v in stated.items())
         elif key == "labels":
             for name, labels in value.items():
-                pairs = [f"“{old}” is “{new or old}”" for old, new in labels.items()]
+                pairs = [f"“{old or '(blank)'}” is “{new or old}”" for old, new in labels.items()]
                 yield f"In “{name}”, {first_few(pairs)}"
         elif key == "without":
             for name, own in value.items():
@@ -91,6 +92,8 @@ def alternative(text: str, change: Mapping[str, Any]) -> str:
 
 def in_page_words(message: str, has_button: bool = False) -> str:
     """A message gives roles as layerscope.toml does, and a cure that a button may stand for."""
+    if FILE_NAME in message:
+        return message
     if has_button:
         message = re.sub(r", give “[^”]*” the role “\w+”\.$", ":", message)
     return re.sub(

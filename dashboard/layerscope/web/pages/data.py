@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 import flask
 from werkzeug.datastructures import MultiDict
 
-from layerscope.errors import LayerscopeError, quoted
+from layerscope.errors import LayerscopeError, counted, quoted
 from layerscope.web.correcting import wording
 from layerscope.web.site import asked_view, download, ready_workspace, site
 from layerscope.web.visitors import visitor
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from layerscope.catalog.snapshot import Skipped, Upload
     from layerscope.web.correcting.desk import Desk
 routes = flask.Blueprint("data", __name__)
+routes.add_app_template_global(counted)
 _BUSY = "The server is busy with other previews."
 
 
@@ -66,11 +67,10 @@ def _page_or_change(study: str) -> Any:
 
 def _draft(desk: Desk, form: MultiDict[str, str]) -> dict[str, Any]:
     from layerscope.catalog.records import folded, merged
-    from layerscope.web.correcting.form import change_in, one_curve_each, with_one_axis
+    from layerscope.web.correcting.form import change_in, with_curves_settled, with_one_axis
 
     change = merged(change_in(form), desk.named_parts(form))
-    if form.get("give") == "series":
-        change = one_curve_each(change, form.getlist("column"), desk.sheet, desk.fields)
+    change = with_curves_settled(change, desk.sheet, desk.fields)
     # A guessed axis must stay the axis, whatever its layers come to be called.
     relabelled = (f for f in desk.fields if f.source in change.get("labels", ()))
     if axis := {field.source: "axis" for field in relabelled if field.role == "axis"}:
