@@ -63,4 +63,6 @@ def test_they_are_followed_as_they_change_and_arrive(tmp_path):
 def test_beside_results_a_report_by_layer_is_said_and_prose_is_not(tmp_path):
     report = "| layer | f1 |\n|---|---|\n| 0 | 0.1 |\n| 1 | 0.2 |\n| 2 | 0.4 |\n"
     files = {"own.csv": table(), "report.md": report, "notes.rst": "Each layer was probed twice."}
-    assert [item.path for item in opened(tmp_path, files).skipped] == ["report.md"]
+    for more in (files, settings("**")):
+        assert [item.path for item in opened(tmp_path, more).skipped] == ["report.md"]
+    assert not opened(tmp_path, settings("*.md")).skipped

@@ -121,7 +121,8 @@ class Composer:
             (linked if results.isdisjoint(paths) else wanted).update(paths)
         is_declared = grouping.declared_files(found)
         for source, reason in found.dismissed.items():
-            if source.path in wanted or is_declared(source.name):
+            # A glob such as ** takes no report, and one that spells it out has taken it already.
+            if source.path in wanted or (reason != dismiss.REPORT and is_declared(source.name)):
                 found.files.append(source)
             elif source.path in linked:
                 found.files.append(source)

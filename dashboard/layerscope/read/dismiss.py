@@ -38,7 +38,10 @@ _SHORT_LIST = re.compile(rf"{_KEY.pattern}\s*\[(?:\s*{_FRACTION},){{1,{_MOST_LAY
 _IDS = re.compile(r"\[(?:\s*\d{1,6},){32}")
 _DATA_SET = "It looks like a data set, with no layers or measurements."
 LOG = "It is a log, and is read unasked only if it has lines by layer and there is no other result."
-REPORT = "It is a report with numbers by layer, and is read only if you ask or name it."
+REPORT = (
+    "It is a report with numbers by layer. To read it, ask on the data page, or name it on the "
+    "command line or in layerscope.toml."
+)
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 _BY_LAYER = re.compile(
     r"(?i)(?:\b(?:layers?|blocks?|conv|l)['\"]?[ _.:=#]{0,3}|\n(?:│|\|) *)"
