@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from layerscope.errors import first_few, quoted
-from layerscope.read.declarations import FILE_NAME
 
 ROLE_GROUPS = {
     "Where": {"axis": "the layer", "grid": "head, position or 2nd layer"},
@@ -92,7 +91,7 @@ def alternative(text: str, change: Mapping[str, Any]) -> str:
 
 def in_page_words(message: str, has_button: bool = False) -> str:
     """A message gives roles as layerscope.toml does, and a cure that a button may stand for."""
-    if FILE_NAME in message:
+    if "layerscope.toml" in message:
         return message
     if has_button:
         message = re.sub(r", give “[^”]*” the role “\w+”\.$", ":", message)
