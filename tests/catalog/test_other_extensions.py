@@ -61,8 +61,30 @@ def test_they_are_followed_as_they_change_and_arrive(tmp_path):
 
 
 def test_beside_results_a_report_by_layer_is_said_and_prose_is_not(tmp_path):
-    report = "| layer | f1 |\n|---|---|\n| 0 | 0.1 |\n| 1 | 0.2 |\n| 2 | 0.4 |\n"
-    files = {"own.csv": table(), "report.md": report, "notes.rst": "Each layer was probed twice."}
+    files = {
+        "own.csv": table(),
+        "report.md": report("f1"),
+        "notes.rst": "Each layer was probed twice.",
+    }
     for more in (files, settings("**")):
         assert [item.path for item in opened(tmp_path, more).skipped] == ["report.md"]
     assert not opened(tmp_path, settings("*.md")).skipped
+
+
+def report(metric):
+    return f"| layer | {metric} |\n|---|---|\n| 0 | 0.1 |\n| 1 | 0.2 |\n| 2 | 0.4 |\n"
+
+
+def test_reports_that_were_asked_for_are_all_listed_and_outlast_many_others(tmp_path):
+    folder = write(tmp_path / "results", {"a.md": report("f1"), "b.md": report("cka")})
+    catalog = Catalog([folder], tmp_path / "state")
+    catalog.read_anyway(["a.md", "b.md"])
+    write(folder, {f"notes/{number}.md": "Prose" for number in range(201)})
+    snapshot = catalog.refresh()
+    assert {id: study.unlisted for id, study in snapshot.studies.items()} == {"a": "", "b": ""}
+    assert [item.path for item in snapshot.skipped] == ["*.md (201 files)"]
+
+
+def test_a_declared_study_does_not_lack_the_reports_that_its_globs_leave_out(tmp_path):
+    files = {f"run{number}/report.md": report("f1") for number in (1, 2, 3)}
+    assert not opened(tmp_path, files | settings("run[12]/*.md")).studies["report"].flags

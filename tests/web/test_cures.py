@@ -112,11 +112,13 @@ def test_paths_of_unlike_lengths_have_their_last_part_apart():
     assert namer.pattern_of(parts, [*[""] * (len(parts) - 1), "matrix"]) == "*.{matrix}"
 
 
-def test_taking_one_column_out_of_the_curves_leaves_the_others(connect, results):
+def test_the_other_curves_can_be_kept_when_one_column_is_taken_out(connect, results):
     columns = {name: curve(n) for n, name in enumerate(["gpt2", "bert", "llama"])}
     write(results, {"r.csv": pd.DataFrame({"layer": LAYERS, **columns})})
     client = connect()
-    client.post("/data?study=r", data={"roles:llama": "metric", "was:roles:llama": "series"})
+    draft = json.dumps({"roles": {"llama": "metric"}})
+    page = client.get("/data", query_string={"study": "r", "draft": draft})
+    client.post("/data?study=r", data={"draft": draft, "take": offered(page, "Keep as curves")})
     study = study_of(client)
     assert study["metrics"] == ["value", "llama"] and "bert" in study["dimensions"]["model"]
 
@@ -154,3 +156,36 @@ def test_a_report_beside_the_results_is_read_when_asked_and_stays_read(connect, 
     write(results, report(2))
     rows = connect().get("/api/table.json?study=report").json["rows"]
     assert [row["value"] for row in rows] == curve(2)
+
+
+@pytest.mark.parametrize(
+    ("saved", "ticked", "metrics"),
+    [
+        (pd.DataFrame({"layer": LAYERS, "run1": curve(), "run2": curve(1)}), "run1 run2", 1),
+        (json.dumps({"a_acc": curve(), "b_acc": curve(1), "loss": curve(2)}), "a_acc b_acc", 2),
+        (json.dumps({"a_acc": curve(), "b_acc": curve(1)}), "a_acc b_acc", 1),
+    ],
+)
+def test_one_curve_each_of_unfolded_headers_and_bare_lists(
+    connect, results, saved, ticked, metrics
+):
+    write(results, {"r.csv": saved})
+    client = connect()
+    answer = client.post("/data?study=r", data={"give": "series", "column": ticked.split()})
+    assert answer.status_code == 303 and len(study_of(client)["metrics"]) == metrics
+    rows = client.get("/api/table.json?study=r&metric=value").json["rows"]
+    assert sorted(row["value"] for row in rows) == sorted(curve() + curve(1))
+
+
+def test_a_pattern_for_the_headers_replaces_curves_that_were_ticked(connect, results):
+    names = ["ours_acc", "base_acc", "ours_loss", "base_loss"]
+    columns = {name: curve(n) for n, name in enumerate(names)}
+    write(results, {"r.csv": pd.DataFrame({"layer": LAYERS, **columns})})
+    client = connect()
+    client.post("/data?study=r", data={"give": "series", "column": names[:2]})
+    client.post("/data?study=r", data={"unfold": "{method}_{metric}", "was:unfold": ""})
+    study = study_of(client)
+    assert (study["metrics"], study["dimensions"]) == (
+        ["acc", "loss"],
+        {"method": ["ours", "base"]},
+    )

@@ -81,7 +81,6 @@ class Composer:
             stored = Corrections({}, f"No correction is applied. {error}")
             found.skipped.append(Skipped("state folder", str(error)))
         self._take_declared(found)
-        found.dismissed = found.dismissed | dict.fromkeys(scan.reports(found), dismiss.REPORT)
         self._take_back(found, stored.records)
         try:
             found.files += self._state.uploads()
@@ -113,9 +112,11 @@ class Composer:
     def _take_back(self, found: Found, records: Records) -> None:
         """What only looked like no results is read if a user says so, or it was a study before."""
         self._only_linked = set()
+        wanted = {path for record in records.values() for path in record.paths}
+        reports = dict.fromkeys(scan.reports(found, wanted), dismiss.REPORT)
+        found.dismissed = found.dismissed | reports
         if not found.dismissed:
             return
-        wanted = {path for record in records.values() for path in record.paths}
         linked, results = set(self._recalled), {source.path for source in found.files}
         for paths in self._history.ids().values():
             (linked if results.isdisjoint(paths) else wanted).update(paths)
@@ -223,7 +224,7 @@ class Composer:
         self.entries = {entry.id: entry for entry in entries}
         doubts = {source.path: reason for source, reason in found.dismissed.items()}
         has_results = any(not entry.built.recipe.last_resort for entry in entries)
-        skipped = found.skipped if has_results else [*found.skipped, *scan.not_tried(found)]
+        skipped = [*found.skipped, *scan.not_tried(found, has_results)]
         senders = self._state.senders()
         return assemble.snapshot(
             entries, loaded, failures, skipped, earlier, retired, notices, doubts, senders

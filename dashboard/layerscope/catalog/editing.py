@@ -197,6 +197,13 @@ class Editing(ABC):
         with self._state.correcting() as records:
             records[key] = Record(names[0], paths, steps=(Step(action="read", by=by),))
         self.refresh()
+        # A record goes with one study, so each further one that the files make gets its own.
+        others = [s for s in self._subjects() if set(s.plan.paths) <= set(paths) and not s.steps]
+        if others:
+            with self._state.correcting() as records:
+                for subject in others:
+                    self._add_step(subject, records, Step(action="read", by=by))
+            self.refresh()
         return next((s for s in self._subjects() if key in s.plan.records), None)
 
     def having(self, *studies: str) -> Snapshot:

@@ -18,6 +18,7 @@ from layerscope.read import decode, modules, paths, words
 from layerscope.read.joining import Member
 
 _FOLDER = "/"
+_DISMISSED = "taken for no results"
 _AT_NO_LAYER = "a table like the others, but at no layer"
 _STRAYED = "shaped otherwise, so in another study, which the data page can join to this one"
 
@@ -43,6 +44,8 @@ def flagged(
     lacking: dict[Entry, dict[str, list[str]]] = {}
     for file in absent:
         for entry in _nearest(file, families):
+            if file.why == _DISMISSED and entry.plan.declared_in:
+                continue  # Its globs would have taken the file, had that been meant.
             lacking.setdefault(entry, {}).setdefault(file.why, []).append(file.name)
     for entry, name in _strays(entries):
         lacking.setdefault(entry, {}).setdefault(_STRAYED, []).append(name)
@@ -55,7 +58,7 @@ def _absent(
     yield from (_Absent(s.name, "still being read") for s in unread if not s.is_upload)
     yield from (_Absent(name, "empty or unreadable") for name in found.unreadable if name)
     dismissed = (item.path for item in found.skipped if item.is_dismissed)
-    yield from (_Absent(name, "taken for no results", is_other=True) for name in dismissed)
+    yield from (_Absent(name, _DISMISSED, is_other=True) for name in dismissed)
     used = {path for entry in entries for path in entry.plan.paths}
     by_path = (e for e in entries if any("layer" in part.path for part in e.built.recipe.parts[:1]))
     headers = {_header(entry.plan.members[0]) for entry in by_path}

@@ -222,6 +222,7 @@ def _is_measured(draft: Draft, position: Column) -> bool:
     """Whether a bare list is results, and not a setting such as "betas": [0.9, 0.999]."""
     values = [c for c in draft.measured() if c is not position and not words.is_setting(c.name)]
     is_named = any(words.is_metric(c.name) or c.name == "value" for c in values)
+    is_named = is_named or bool(draft.having("metric", "series"))
     has_fractions = any(not column.is_whole for column in values)
     return len(position.distinct) > 2 if is_named else len(position.distinct) > 4 and has_fractions
 

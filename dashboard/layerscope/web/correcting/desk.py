@@ -81,6 +81,13 @@ class Desk:
                 desk.draft = self._without(draft, desk.built.unused)
         return desk
 
+    def keeping_metrics(self, draft: dict[str, Any]) -> dict[str, Any]:
+        """Beside curves, the reader takes every metric for one. Those in sight were not ticked."""
+        if len(self.sheet.columns) > looking.MOST_COLUMNS:
+            return draft
+        moved = self.trying(draft).side_effects.get(("metric", "series"))
+        return merged(draft, {"roles": dict.fromkeys(moved, "metric")}) if moved else draft
+
     def confirmed(self, draft: dict[str, Any]) -> dict[str, Any]:
         """The draft with its guesses stated. It is saved unseen, so may change no number."""
         if (shown := self.trying(draft)).problem or shown.built is None:

@@ -5,23 +5,21 @@ change that the page was already previewing, and `take` is one that a button sta
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from werkzeug.datastructures import MultiDict
 
-from layerscope.catalog.looking import MOST_COLUMNS
 from layerscope.catalog.records import Step, folded, merged
 from layerscope.errors import LayerscopeError
 from layerscope.model.study import SPREAD_COLUMNS
-from layerscope.read import declarations
+from layerscope.read import declarations, patterns
 from layerscope.read.declarations import Settings
-from layerscope.read.recipe import Field, Recipe
+from layerscope.read.recipe import Recipe
 from layerscope.read.sheet import Sheet
 
 _NAMED = ("axis", "dimension", "grid", "repeat")
 _TEXTS = ("title", "pattern", "unfold", "shape", "header", "order")
-_OTHER_KIND = {"series": "metric", "metric": "series"}
 _DAMAGED = "The page sent a damaged correction. Load it again."
 Change = dict[str, Any]
 
@@ -36,19 +34,22 @@ def change_in(form: MultiDict[str, str]) -> Change:
     return change
 
 
-def with_curves_settled(change: Change, sheet: Sheet, fields: Sequence[Field]) -> Change:
-    """Metrics and curves are guessed all together, but a user moves only those that they pick.
-
-    A column of names gives a curve for each name.
-    """
+def with_names_as_curves(change: Change, sheet: Sheet) -> Change:
+    """One curve each, of a column of names, is one for each name."""
     stated = change.get("roles", {})
-    texts = (c.name for c in sheet.columns if not c.is_numeric and stated.get(c.name) == "series")
-    stated = stated | dict.fromkeys(texts, "dimension")
-    left = {_OTHER_KIND.get(role) for role in stated.values()}
-    # Columns beyond those shown cannot be picked, and a header with a role is never unfolded.
-    is_in_sight = len(sheet.columns) <= MOST_COLUMNS and not change.get("unfold")
-    kept = {f.source: f.role for f in fields if f.role in left and is_in_sight}
-    return change | {"roles": kept | stated} if stated else change
+    names = [c.name for c in sheet.columns if stated.get(c.name) == "series" and not c.is_numeric]
+    return merged(change, {"roles": dict.fromkeys(names, "dimension")}) if names else change
+
+
+def with_headers_freed(change: Change, form: Mapping[str, str], saved: Mapping[str, Any]) -> Change:
+    """A new pattern for the headers replaces curves picked one by one, whose roles would bar it."""
+    pattern, roles = change.get("unfold", ""), saved.get("roles", {}) | change.get("roles", {})
+    is_new = "{" in pattern and pattern != _parsed(form.get("draft")).get("unfold")
+    if not (is_new and "series" in roles.values()):
+        return change
+    fits = patterns.compiled(pattern).fullmatch
+    freed = [name for name, role in roles.items() if role in ("series", "metric") and fits(name)]
+    return merged(change, {"roles": dict.fromkeys(freed, "")})
 
 
 def confirming(recipe: Recipe, draft: Change) -> Change:

@@ -67,15 +67,22 @@ def _page_or_change(study: str) -> Any:
 
 def _draft(desk: Desk, form: MultiDict[str, str]) -> dict[str, Any]:
     from layerscope.catalog.records import folded, merged
-    from layerscope.web.correcting.form import change_in, with_curves_settled, with_one_axis
+    from layerscope.web.correcting import form as forms
 
-    change = merged(change_in(form), desk.named_parts(form))
-    change = with_curves_settled(change, desk.sheet, desk.fields)
+    saved, change = (
+        folded(desk.subject.steps),
+        merged(forms.change_in(form), desk.named_parts(form)),
+    )
+    change = forms.with_names_as_curves(forms.with_headers_freed(change, form, saved), desk.sheet)
     # A guessed axis must stay the axis, whatever its layers come to be called.
     relabelled = (f for f in desk.fields if f.source in change.get("labels", ()))
     if axis := {field.source: "axis" for field in relabelled if field.role == "axis"}:
         change = merged({"roles": axis}, change)
-    return with_one_axis(change, folded(desk.subject.steps), desk.subject.plan.settings)
+    change = forms.with_one_axis(change, saved, desk.subject.plan.settings)
+    if form.get("give") != "series":
+        return change
+    site().take_turn(_BUSY)
+    return desk.keeping_metrics(change)
 
 
 def _page(desk: Desk, form: MultiDict[str, str], problem: str = "") -> str:
