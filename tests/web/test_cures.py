@@ -7,7 +7,7 @@ import re
 import pandas as pd
 import pytest
 
-from layerscope.web.correcting import namer
+from layerscope.web.correcting import text_parts
 from read.support import LAYERS, at, curve, table, write
 
 
@@ -107,9 +107,9 @@ def test_what_a_document_says_once_follows_its_results(connect, results):
 
 
 def test_paths_of_unlike_lengths_have_their_last_part_apart():
-    parts = namer.parts_of(["L0.wkv", "L0.expert6.w1", "L1.wo_a"])
+    parts = text_parts.parts_of(["L0.wkv", "L0.expert6.w1", "L1.wo_a"])
     assert parts[-1].texts == ("wkv", "w1", "wo_a")
-    assert namer.pattern_of(parts, [*[""] * (len(parts) - 1), "matrix"]) == "*.{matrix}"
+    assert text_parts.pattern_of(parts, [*[""] * (len(parts) - 1), "matrix"]) == "*.{matrix}"
 
 
 def test_the_other_curves_can_be_kept_when_one_column_is_taken_out(connect, results):

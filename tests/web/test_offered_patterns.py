@@ -3,7 +3,7 @@
 import pytest
 
 from layerscope.read import patterns
-from layerscope.web.correcting import namer
+from layerscope.web.correcting import text_parts
 from layerscope.web.correcting.log_lines import Log
 from read.support import LAYERS, at
 
@@ -19,19 +19,19 @@ from read.support import LAYERS, at
     ],
 )
 def test_named_parts_make_a_pattern_that_gives_them_back(texts, names, pattern):
-    parts = namer.parts_of(texts)
+    parts = text_parts.parts_of(texts)
     typed = [names.get(part.texts[0], "") for part in parts]
-    assert namer.pattern_of(parts, typed) == pattern
+    assert text_parts.pattern_of(parts, typed) == pattern
     found = [patterns.compiled(pattern, True).fullmatch(text).groupdict() for text in texts]
-    again = namer.names_of(parts, {name: [own[name] for own in found] for name in found[0]})
-    assert namer.pattern_of(parts, again) == pattern
+    again = text_parts.names_of(parts, {name: [own[name] for own in found] for name in found[0]})
+    assert text_parts.pattern_of(parts, again) == pattern
 
 
 def test_a_numbered_part_keeps_its_name_when_another_is_renamed():
-    parts = namer.parts_of(["mean_t7", "last_t8"])
-    names = namer.names_of(parts, {"folder": ["mean", "last"], "folder_2": ["t7", "t8"]})
+    parts = text_parts.parts_of(["mean_t7", "last_t8"])
+    names = text_parts.names_of(parts, {"folder": ["mean", "last"], "folder_2": ["t7", "t8"]})
     typed = ["" if part.is_separator else name for part, name in zip(parts, names, strict=True)]
-    assert namer.pattern_of(parts, ["pooling", *typed[1:]]) == "{pooling}_t{folder_2}"
+    assert text_parts.pattern_of(parts, ["pooling", *typed[1:]]) == "{pooling}_t{folder_2}"
 
 
 def test_lines_that_take_turns_under_a_layer_are_offered_as_one_row():

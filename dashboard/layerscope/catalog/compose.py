@@ -20,6 +20,7 @@ from layerscope.catalog import (
     scan,
     sections,
     siblings,
+    untried,
     uploads,
 )
 from layerscope.catalog.entries import Builder, Entry, Failure
@@ -102,7 +103,7 @@ class Composer:
         """A file of no known format is read where a layerscope.toml spells out its extension."""
         if suffixes := grouping.declared_extensions(found) & found.untried.keys():
             is_declared = grouping.declared_files(found)
-            own = [s for s in scan.with_extensions(found, suffixes) if is_declared(s.name)]
+            own = [s for s in untried.with_extensions(found, suffixes) if is_declared(s.name)]
             if len(found.files) + len(own) <= self.builder.limits.files:
                 found.files = sorted([*found.files, *own], key=scan.in_order)
             else:
@@ -113,7 +114,7 @@ class Composer:
         """What only looked like no results is read if a user says so, or it was a study before."""
         self._only_linked = set()
         wanted = {path for record in records.values() for path in record.paths}
-        reports = dict.fromkeys(scan.reports(found, wanted), dismiss.REPORT)
+        reports = dict.fromkeys(untried.reports(found, wanted), dismiss.REPORT)
         found.dismissed = found.dismissed | reports
         if not found.dismissed:
             return
@@ -224,7 +225,7 @@ class Composer:
         self.entries = {entry.id: entry for entry in entries}
         doubts = {source.path: reason for source, reason in found.dismissed.items()}
         has_results = any(not entry.built.recipe.last_resort for entry in entries)
-        skipped = [*found.skipped, *scan.not_tried(found, has_results)]
+        skipped = [*found.skipped, *untried.not_tried(found, has_results)]
         senders = self._state.senders()
         return assemble.snapshot(
             entries, loaded, failures, skipped, earlier, retired, notices, doubts, senders

@@ -6,7 +6,7 @@ import re
 import stat
 import time
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -27,9 +27,7 @@ _NEVER_RESULTS = re.compile(
     r"zip|tar|bin|ckpt|onnx|gguf|so|toml|lock|ini|cfg)|"
 )
 _UNPACK = "Of compressed files, only .gz is read. Unpack it, or save it as that."
-_REPORTS = frozenset({".md", ".markdown", ".rst", ".tex"})
 _MOST_NAMED = 5
-_MOST_REPORTS = 200
 _OPENING_BYTES = 1024
 
 
@@ -71,53 +69,6 @@ def _stamp(about: os.stat_result) -> tuple[int, ...]:
     # Where times are whole seconds, a new file may change unseen, so it is read once more later.
     is_unsettled = about.st_ctime_ns % 10**9 == 0 and abs(time.time() - about.st_ctime) < 2
     return about.st_size, about.st_mtime_ns, about.st_ctime_ns + is_unsettled
-
-
-def with_extensions(
-    found: Found, suffixes: Collection[str], is_wanted: Callable[[str], object] = bool
-) -> Iterator[Source]:
-    """The untried files that have one of these and a wanted path, as they are now."""
-    known = {own.path for own in found.files}
-    for suffix in sorted(suffixes):
-        for path, name in found.untried[suffix].items():
-            with suppress(OSError):
-                yield from () if path in known or not is_wanted(path) else (source(path, name),)
-
-
-def reports(found: Found, asked_for: Collection[str]) -> list[Source]:
-    """The untried ones that were asked for or, unless too many to sample, have numbers by layer."""
-    suffixes = _REPORTS & found.untried.keys()
-    if _has_many_reports(found):
-        return list(with_extensions(found, suffixes, asked_for.__contains__))
-    own = list(with_extensions(found, suffixes))
-    unasked = [source for source in own if source.path not in asked_for]
-    offered = compress(unasked, dismiss.are_by_layer([(s.path, s.stamp) for s in unasked]))
-    return [*(source for source in own if source.path in asked_for), *offered]
-
-
-def _has_many_reports(found: Found) -> bool:
-    return sum(len(found.untried.get(suffix, ())) for suffix in _REPORTS) > _MOST_REPORTS
-
-
-def not_tried(found: Found, has_results: bool) -> list[Skipped]:
-    """Beside results, only reports that were too many to look into."""
-    told = {own.path for own in (*found.files, *found.dismissed)}
-    unsampled = _REPORTS if _has_many_reports(found) else ()
-    read = {decode.suffix(own.name) for own in found.files}
-    left = {
-        suffix: [name for path, name in own.items() if path not in told]
-        for suffix, own in sorted(found.untried.items())
-        if suffix in unsampled or not (has_results or suffix in read)
-    }
-    return [
-        Skipped(
-            f"*{suffix} ({len(own):,} files)" if own[1:] else own[0],
-            "Files with this extension are not tried unasked. If they hold results, name them "
-            f'on the command line, or in layerscope.toml: files = ["**/*{suffix}"]',
-        )
-        for suffix, own in left.items()
-        if own
-    ]
 
 
 def restamped(found: Found, written: Collection[str]) -> Found | None:

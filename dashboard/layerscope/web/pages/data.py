@@ -71,7 +71,7 @@ def _draft(desk: Desk, form: MultiDict[str, str]) -> dict[str, Any]:
 
     saved, change = (
         folded(desk.subject.steps),
-        merged(forms.change_in(form), desk.named_parts(form)),
+        merged(forms.change_in(form), desk.namers.named_parts(form)),
     )
     change = forms.with_names_as_curves(forms.with_headers_freed(change, form, saved), desk.sheet)
     # A guessed axis must stay the axis, whatever its layers come to be called.
