@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -48,3 +49,9 @@ def serve(tmp_path):
     yield start
     for server in started:
         server.stop()
+
+
+def pytest_collection_finish():
+    """Each collection of garbage would walk all of torch, pandas and the tests again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
