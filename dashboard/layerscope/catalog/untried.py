@@ -40,8 +40,10 @@ def _has_many_reports(found: Found) -> bool:
 
 def not_tried(found: Found, has_results: bool) -> list[Skipped]:
     """Beside results, only reports that were too many to look into."""
-    told = {own.path for own in (*found.files, *found.dismissed)}
     unsampled = _REPORTS if _has_many_reports(found) else ()
+    if has_results and not unsampled:
+        return []
+    told = {own.path for own in (*found.files, *found.dismissed)}
     read = {decode.suffix(own.name) for own in found.files}
     left = {
         suffix: [name for path, name in own.items() if path not in told]

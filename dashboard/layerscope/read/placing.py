@@ -70,7 +70,7 @@ def split(column: Column, order: str = "") -> Axis:
     labels = labels if by_order else label_sets.modules_as_ends(labels, texts)
     if order == "file" or (by_order and (named or len(components) < 2)):
         return Axis(
-            Column(column.name, codes, texts), tuple(labels), order, (), False, bool(staged)
+            Column(column.name, codes, texts), tuple(labels), order, (), is_staged=bool(staged)
         )
 
     def derived(name: str, values: list[str]) -> Column:

@@ -38,6 +38,8 @@ _LONGEST_FRAME = 2
 
 def read(text: str, limits: Limits, dialect: Dialect, kind: Kind) -> list[Sheet]:
     """No sheets where the text has none of these forms."""
+    if not (dialect.lines or _ANY_FORM.search(text)):
+        return []
     starts = line_numbers(text.splitlines(keepends=True))
     numbered = {
         number: cleaned(line).replace("\xa0", " ")
@@ -45,8 +47,6 @@ def read(text: str, limits: Limits, dialect: Dialect, kind: Kind) -> list[Sheet]
     }
     if dialect.lines:
         return [line_patterns.read(numbered, dialect.lines).on_lines(starts)]
-    if not _ANY_FORM.search(text):
-        return []
     tidied = {number: layer_lines.tidied(line) for number, line in numbered.items()}
     by_layer, are_blocks = _by_layer(tidied, limits, kind)
     readings = [

@@ -84,7 +84,7 @@ class Desk:
             )
         return change
 
-    @property
+    @cached_property
     def has_guesses(self) -> bool:
         """Whether a flag doubts the recipe. One about a file's lines stays, whatever is stated."""
         sheets = (self.sheet, *(member.sheet for member in self.subject.plan.members))

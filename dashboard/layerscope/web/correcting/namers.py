@@ -87,7 +87,7 @@ class Namers:
     def named_parts(self, form: Mapping[str, str]) -> dict[str, Any]:
         """The patterns that the inputs `part:INPUT:PLACE` come to, where one was altered."""
         change: dict[str, Any] = {}
-        for own in self.listed if any(name.startswith("part:") for name in form) else ():
+        for own in self.listed:
             inputs = [f"part:{own.input}:{place}" for place in range(len(own.parts))]
             if any(form.get(name) != form.get(f"was:{name}") for name in inputs):
                 names = [form.get(name, "") for name in inputs]

@@ -69,11 +69,13 @@ def _draft(desk: Desk, form: MultiDict[str, str]) -> dict[str, Any]:
     from layerscope.catalog.records import folded, merged
     from layerscope.web.correcting import form as forms
 
-    saved, change = (
-        folded(desk.subject.steps),
-        merged(forms.change_in(form), desk.namers.named_parts(form)),
-    )
-    change = forms.with_names_as_curves(forms.with_headers_freed(change, form, saved), desk.sheet)
+    saved, change = folded(desk.subject.steps), forms.change_in(form)
+    # The sheet is asked for only where needed, as a stated dialect has its file read again.
+    if any(name.startswith("part:") for name in form):
+        change = merged(change, desk.namers.named_parts(form))
+    change = forms.with_headers_freed(change, form, saved)
+    if "series" in change.get("roles", {}).values():
+        change = forms.with_names_as_curves(change, desk.sheet)
     # A guessed axis must stay the axis, whatever its layers come to be called.
     relabelled = (f for f in desk.fields if f.source in change.get("labels", ()))
     if axis := {field.source: "axis" for field in relabelled if field.role == "axis"}:
