@@ -339,3 +339,14 @@ def test_a_former_study_of_files_that_were_corrected_apart_says_so(tmp_path):
     catalog.refresh()
     (flag,) = catalog.having("probe").studies["probe"].flags
     assert flag.startswith("The corrections of “bert_probe”, “gpt2_probe” do not apply")
+
+
+def test_ids_hold_still_after_one_section_of_like_named_files_is_split(tmp_path):
+    files = {f"{model}/r.json": sections(n) for n, model in enumerate(("gpt2", "bert", "t5"))}
+    folder = write(tmp_path / "results", files)
+    catalog = Catalog([folder], tmp_path / "state")
+    before = list(catalog.refresh().studies)
+    catalog.split(before[0], ["gpt2/r.json"])
+    starts = (Catalog([folder], tmp_path / "state").refresh().studies for _ in range(3))
+    seen = [{name: study.files for name, study in own.items()} for own in starts]
+    assert seen[0] == seen[1] == seen[2] and set(before) < set(seen[0])

@@ -57,6 +57,7 @@ def snapshot(
         unlisted = _unlisted(entry, doubt)
         inherited = {name: p for name, p in entry.former_ids.items() if heirs.get(name) is entry}
         found = ids.aliases(entry.plan, entry.built, gone, inherited)
+        found |= {name: {} for name in entry.longer_ids if name not in earlier}
         aliases = {
             name: own for name, own in found.items() if name in inherited or name not in taken
         }

@@ -1,11 +1,14 @@
 """How two readings of the same files differ, for a correction that is about to be saved."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from layerscope.model.study import SPREAD_COLUMNS, Study
+from layerscope.read.build import Built
 from layerscope.read.recipe import Recipe
+
+_DRAWN = ("metric", "series")
 
 
 def draw_alike(one: Study, other: Study) -> bool:
@@ -26,6 +29,17 @@ def are_renumbered(one: Study, other: Study) -> bool:
     if not np.array_equal(one.table["value"], other.table["value"], equal_nan=True):
         then, now = then.drop_duplicates(), now.drop_duplicates()
     return len(then) == len(now) and not np.array_equal(then, now)
+
+
+def lacks_all(joined: Built, side: Built) -> bool:
+    """Whether all the rows of `side` were left out of the join."""
+    return {(part.file, part.section) for part in side.recipe.parts} <= joined.emptied
+
+
+def undrawn(sides: Iterable[Recipe], joined: Recipe) -> list[str]:
+    drawn = (f.source for side in sides for f in side.fields if f.role in _DRAWN)
+    others = {field.source for field in joined.fields if field.role not in _DRAWN}
+    return [name for name in dict.fromkeys(drawn) if name in others]
 
 
 def other_roles(

@@ -66,6 +66,8 @@ class Entry:
     """Why it adds nothing to the other studies of its files, if it does not."""
     former_ids: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Those that the first release may have given to its tables, each with its files."""
+    longer_ids: tuple[str, ...] = ()
+    """Those that it had before a layerscope.toml named its rivals."""
     related: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -93,6 +95,7 @@ class Builder:
 
     def build(self, plan: Plan, correction: Settings | None = None) -> Built:
         stated = plan.settings.overlaid(correction) if correction else plan.settings
+        stated = replace(stated, join=True) if plan.is_joined else stated
         key = (plan.members, stated != _NOTHING_STATED and repr(stated))
         built = self._used.get(key) or self._kept.get(key) or self._attempt(plan, stated)
         self._used[key] = built
@@ -142,7 +145,9 @@ class Builder:
                     failures.append(Failure(plan, f"{start}{error}"))
         made.sort(key=lambda pair: _display_order(*pair))
         named = ids.assign(made, folder_name, earlier, retired, succeeds)
-        return [Entry(id, *pair) for id, pair in zip(named, made, strict=True)], failures
+        longer = ids.before_declarations(made, named, folder_name)
+        entries = zip(named, made, strict=True)
+        return [Entry(id, *pair, longer_ids=longer.get(id, ())) for id, pair in entries], failures
 
 
 def _is_aside(section: str) -> bool:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from layerscope.catalog.file_sheets import Loaded
@@ -39,6 +40,8 @@ class Plan:
     """The keys of the stored corrections that belong to it."""
     is_apart: bool = False
     """Whether a user has split its files off another study."""
+    is_joined: bool = False
+    """Whether a user has made it of several studies."""
     former_id: str = ""
     """Its id, if it is a study of the first release, kept for a correction or a link."""
 
@@ -75,19 +78,21 @@ def make_plans(
             broken.append((under, f"“{source.name}” is not applied. {error}"))
             continue
         for declared in (shifting.under(folder, own) for own in stated):
-            members = [member for member in served if _is_listed(member, folder, declared)]
+            members = _listed(served, folder, declared)
             members = _as_divided_then(members, loaded, folder, declared, former) or members
             members = _under_keys(members, declared)
             claimed.update(members)
             if declared.dialect != Dialect():
                 members = _to_read_again(members, loaded, folder, declared)
+            if declared.join:
+                members.sort(key=partial(_place_in_lists, folder=folder, declared=declared))
             for group in joining.cluster(members, declared):
                 plans.append(Plan(tuple(group), declared, source.name))
             if not members and is_complete and source.path not in found.partly_served:
                 listed = quoted(declared.files + declared.sections)
                 cause = f"No readable file matches {listed}. Paths are relative to this file."
                 if own := [m for m in served if _has_file(m.name, folder, declared)]:
-                    cause = _why_no_section(own, loaded, declared)
+                    cause = _why_no_section(own, loaded, folder, declared)
                     broken.append((set(own), f"Part of “{source.name}” is not applied. {cause}"))
                 skipped.append(Skipped(source.name, cause))
     for group in joining.cluster([member for member in served if member not in claimed]):
@@ -100,10 +105,12 @@ def make_plans(
     return plans, skipped
 
 
-def _why_no_section(others: Sequence[Member], loaded: Sequence[Loaded], declared: Settings) -> str:
+def _why_no_section(
+    others: Sequence[Member], loaded: Sequence[Loaded], folder: str, declared: Settings
+) -> str:
     paths = {member.path for member in others}
     for member in (m for file in loaded if file.source.path in paths for m in file.members):
-        if _is_part(member, declared.sections):
+        if _is_part(member, folder, declared.sections):
             return f"“{member.sheet.tab}” cannot be read. {' '.join(member.sheet.flags)}"
     parts = quoted(dict.fromkeys(m.sheet.part or m.sheet.tab for m in others), 8)
     return f"There is no section {quoted(declared.sections)}. Choose from: {parts}."
@@ -137,11 +144,13 @@ def _as_divided_then(
     """The first release's tables, if they have more of what the declaration names."""
 
     def misfit(own: Sequence[Member]) -> tuple[int, int]:
-        missing = sum(not any(_is_part(m, [glob]) for m in own) for glob in declared.sections)
+        missing = sum(
+            not any(_is_part(m, folder, [glob]) for m in own) for glob in declared.sections
+        )
         return missing, lacking({*declared.roles, *declared.names}, own)
 
     def listed(files: Sequence[Loaded]) -> list[Member]:
-        return [m for m in former.members(files) if _is_listed(m, folder, declared)]
+        return _listed(former.members(files), folder, declared)
 
     if declared.dialect != Dialect() or not any(now := misfit(members)):
         return []
@@ -171,7 +180,7 @@ def _to_read_again(
     for file in (file for file in loaded if not file.source.is_upload):
         tabs = [m for m in file.members if declared.sections and not m.sheet.columns]
         refused = tabs if file.members else [file.stand_in]
-        members = [*members, *(m for m in refused if _is_listed(m, folder, declared))]
+        members = [*members, *_listed(refused, folder, declared)]
     alike: dict[object, list[Member]] = {}
     for m in members:
         alike.setdefault((m.name, m.sheet.tab, declared.sections and m.sheet.part), []).append(m)
@@ -213,15 +222,28 @@ def _declarations(source: Source) -> list[Settings]:
         raise ReadError(f"It cannot be opened: {error.strerror}.") from error
 
 
-def _is_listed(member: Member, folder: str, declared: Settings) -> bool:
-    is_only_table = not (member.sheet.part or member.sheet.tab)
-    is_chosen = is_only_table or not declared.sections or _is_part(member, declared.sections)
-    return is_chosen and _has_file(member.name, folder, declared)
+def _listed(members: Iterable[Member], folder: str, declared: Settings) -> list[Member]:
+    own = [member for member in members if _has_file(member.name, folder, declared)]
+    tables = Counter(member.path for member in own)
+
+    def is_chosen(member: Member) -> bool:
+        is_only_table = tables[member.path] == 1 and not (member.sheet.part or member.sheet.tab)
+        return is_only_table or not declared.sections or _is_part(member, folder, declared.sections)
+
+    return list(filter(is_chosen, own))
 
 
-def _is_part(member: Member, globs: Sequence[str]) -> bool:
-    part = member.sheet.part or member.sheet.tab
-    return any(part == glob or fnmatchcase(part, glob) for glob in globs)
+def _place_in_lists(member: Member, folder: str, declared: Settings) -> tuple[int, int]:
+    """The first table of a join gives the names that the others lack, as on the data page."""
+    files = [_has_file(member.name, folder, replace(declared, files=(g,))) for g in declared.files]
+    sections = [_is_part(member, folder, [glob]) for glob in declared.sections]
+    return [*sections, True].index(True), [*files, True].index(True)
+
+
+def _is_part(member: Member, folder: str, globs: Sequence[str]) -> bool:
+    part, file = member.sheet.part or member.sheet.tab, f"{member.name.removeprefix(folder)}#"
+    own = (glob.removeprefix(escaped(file)) for glob in globs)
+    return any(part == glob or fnmatchcase(part, glob) for glob in own)
 
 
 def _has_file(name: str, folder: str, declared: Settings) -> bool:
@@ -247,11 +269,11 @@ def escaped(name: str) -> str:
 
 
 def globs_for(names: Sequence[str], every_file: Sequence[str]) -> tuple[str, ...]:
-    """One glob that also takes in later files of the kind; the names, if it would take others."""
+    """One glob that also takes in later files of the kind, if it gives just these, in order."""
     paths = [name.split("/") for name in names]
     if len(names) > 1 and len(set(map(len, paths))) == 1:
         glob = [_shared_glob(set(level)) for level in zip(*paths, strict=True)]
-        if {name for name in every_file if _matches(name.split("/"), glob)} == set(names):
+        if [name for name in every_file if _matches(name.split("/"), glob)] == list(names):
             return ("/".join(glob),)
     return tuple(map(escaped, names))
 

@@ -39,6 +39,8 @@ def assign(
     candidates = [candidates_of(plan, built, folder_name) for plan, built in studies]
     ids = [""] * len(studies)
     taken: set[str] = set()
+    # With a split-off part as its holder, such a name would pass to one of the rivals next time.
+    disputed: set[str] = set()
     present = {path for plan, _ in studies for path in plan.paths}
     known = {path for places in earlier.values() for path in places}
     numbered: dict[str, list[set[str]]] = {}
@@ -75,13 +77,17 @@ def assign(
             wanted: dict[str, list[int]] = {}
             for index in waiting:
                 name = candidates[index][choice]
-                if is_free(name, index) and not (choice and keeps_number(name, index)):
+                is_barred = own == _SPLIT_OFF and name in disputed
+                is_barred = is_barred or bool(choice and keeps_number(name, index))
+                if is_free(name, index) and not is_barred:
                     wanted.setdefault(name, []).append(index)
             for name, rivals in wanted.items():
                 # A declared id, and an upload's, go to the first to ask, and so never move.
                 if len(rivals) == 1 or own in (_FIXED, _UPLOADED):
                     ids[rivals[0]] = name
                     taken.add(name)
+                else:
+                    disputed.add(name)
             waiting = [index for index in waiting if not ids[index]]
         for index in waiting:
             name, number = candidates[index][0], 1
@@ -91,6 +97,19 @@ def assign(
             ids[index] = name
             taken.add(name)
     return ids
+
+
+def before_declarations(
+    studies: Sequence[tuple[Plan, Built]], ids: Sequence[str], folder_name: str
+) -> dict[str, tuple[str, ...]]:
+    """A study's id gets shorter once its rivals are declared, as a downloaded file has them."""
+    declared = {plan.settings.id for plan, _ in studies if plan.settings.id}
+    found = {}
+    for (plan, built), name in zip(studies, ids, strict=True):
+        short, *longer = candidates_of(plan, built, folder_name)
+        if name == short and any(short in other for other in declared) and not plan.settings.id:
+            found[name] = tuple(longer)
+    return found
 
 
 def candidates_of(plan: Plan, built: Built, folder_name: str) -> tuple[str, str, str]:

@@ -22,6 +22,8 @@ class Subject:
     plan: Plan
     steps: tuple[Step, ...]
     built: Built | None
+    sides: tuple[Built, ...] = ()
+    """Of a join that is not saved yet: the studies as they are apart."""
 
     @property
     def name(self) -> str:
@@ -43,7 +45,13 @@ def joined(subject: Subject, second: Subject, records: Records, builder: Builder
     built = corrections.tried(plan, steps, step.change, builder)
     for side in (subject, second):
         check_stays(side, replace(side.plan, settings=plan.settings), steps, builder)
-    return Subject(subject.id, plan, (*steps, step), built)
+        if side.built and differences.lacks_all(built, side.built):
+            raise LayerscopeError(
+                f"Joined, no row of “{side.name}” would be left, as it counts or names its layers "
+                "in another way. Pick the layer in each by hand, or compare them in the explorer."
+            )
+    sides = tuple(filter(None, (subject.built, second.built)))
+    return Subject(subject.id, plan, (*steps, step), built, sides)
 
 
 def check_stays(side: Subject, plan: Plan, steps: Sequence[Step], builder: Builder) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -11,15 +11,15 @@ import numpy as np
 from layerscope.config.limits import Limits
 from layerscope.errors import ReadError, counted, quoted
 from layerscope.model.study import Study
-from layerscope.read import decode, layers, paths, reshape, shifting, typed, words
+from layerscope.read import decode, paths, reshape, shifting, typed, words
 from layerscope.read.apply import tidy
 from layerscope.read.declarations import BY_COLUMN, Settings, look_up
-from layerscope.read.detect import headers, naming, numberings, roles, spreads
+from layerscope.read.detect import headers, joined_axes, naming, numberings, roles, spreads
 from layerscope.read.detect.draft import Draft, Reshape
 from layerscope.read.joining import Member
 from layerscope.read.long_table import DIMENSION_ROLES
 from layerscope.read.recipe import Field, Part, Recipe
-from layerscope.read.sheet import Column, Sheet, Unfold
+from layerscope.read.sheet import Sheet, Unfold
 from layerscope.read.trackers import wandb
 from layerscope.read.trackers.run_settings import instead_of_numbers, with_conditions
 
@@ -40,6 +40,8 @@ class Built:
     """For each file, the values that it has of each dimension and repeat that differs by file."""
     unused: tuple[tuple[str, str], ...]
     """The entries of the settings that matched nothing, as (table, key)."""
+    emptied: frozenset[tuple[str, str]]
+    """The tables of which no row is left, as (file, section)."""
 
 
 def detect(members: Sequence[Member], declared: Settings, limits: Limits) -> Recipe:
@@ -66,7 +68,9 @@ def build(members: Sequence[Member], declared: Settings, limits: Limits) -> Buil
     models = study.values("model") if "model" in study.dimensions else []
     unused = [entry for entry in stated if entry not in draft.used_keys]
     unused += [("depths", model) for model in declared.depths if model and model not in models]
-    return Built(study, recipe, shared_name, selections, tuple(unused))
+    sizes = np.bincount(draft.source.data, minlength=len(members))
+    emptied = {(p.file, p.section) for p, size in zip(recipe.parts, sizes, strict=True) if not size}
+    return Built(study, recipe, shared_name, selections, tuple(unused), frozenset(emptied))
 
 
 def _filled_by_paths(
@@ -102,19 +106,12 @@ def _parts(
     limits.check("rows", sum(len(member.sheet) for member in members), "It has too many rows")
     raw = decode.sheets_of(members, declared.dialect, limits)
     columns, shared = from_paths(members, raw, declared)
-    to_layer: list[Unfold | None] = [None] * len(members)
     if len({(m.name, m.sheet.tab) for m in members}) < len(members):
-        # A user has joined sections of one file, each of which may have its own name for the axis.
         columns = {**columns, "section": [sheet.part for sheet in raw]}
-        axes = _axes_by_kind(members, declared, limits)
-        to_layer = _as_one(axes) if len({axis.name for axis in axes}) > 1 else to_layer
-    elif declared.join and len({member.shape.keys for member in members}) > 1:
-        with suppress(ReadError):  # Some of the files may only be readable with the others.
-            axes = _axes_by_kind(members, declared, limits)
-            to_layer = _as_one(axes) if _are_layers_by_other_names(axes, declared) else to_layer
+    to_layer = _to_one_axis(members, declared, limits) if declared.join else {}
     parts, sheets = [], []
     for index, (member, sheet) in enumerate(zip(members, raw, strict=True)):
-        steps = (sheet.levels, headers.chosen(sheet, declared), to_layer[index])
+        steps = (sheet.levels, headers.chosen(sheet, declared), to_layer.get(member))
         is_guessed = sheet is member.sheet and steps[1] is sheet.guess and not steps[2]
         sheets.append(member.unfolded if is_guessed else reshape.unfolded(sheet, *steps))
         path = {name: values[index] for name, values in columns.items()}
@@ -128,31 +125,22 @@ def _parts(
     return parts, raw, sheets, shared
 
 
-def _axes_by_kind(members: Sequence[Member], declared: Settings, limits: Limits) -> list[Column]:
+def _to_one_axis(
+    members: Sequence[Member], declared: Settings, limits: Limits
+) -> dict[Member, Unfold]:
     """Each kind of table is read from all the files that have it, whose names may give layers."""
-    kinds = {m: (m.sheet.part, m.shape.keys, *(c.name for c in m.sheet.columns)) for m in members}
-    alike: dict[object, dict[tuple[str, str], Member]] = {}
+    kinds: dict[Member, Hashable] = {
+        m: (m.sheet.part, m.shape.keys, *(c.name for c in m.sheet.columns)) for m in members
+    }
+    alike: dict[Hashable, dict[tuple[str, str], Member]] = {}
     for member, kind in kinds.items():
         alike.setdefault(kind, {})[member.name, member.sheet.tab] = member
-    drafts = {kind: _detect([*own.values()], declared, limits)[1] for kind, own in alike.items()}
-    return [drafts[kinds[member]].having("axis")[0] for member in members]
-
-
-def _as_one(axes: Sequence[Column]) -> list[Unfold | None]:
-    return [Unfold((), {}, {axis.name: "layer"}) for axis in axes]
-
-
-def _are_layers_by_other_names(axes: Sequence[Column], declared: Settings) -> bool:
-    """A depth or a count is no layer, and what a setting names must keep its name."""
-    tables = [getattr(declared, table) for table in BY_COLUMN]
-
-    def is_plain(axis: Column) -> bool:
-        is_count = words.words(axis.name)[:1] == ("layers",) and not words.usual_name(axis.name)
-        is_layer = words.may_be_layer(axis.name) or layers.are_labels(axis.distinct)
-        is_named = axis.name != "layer" and any(look_up(own, axis.name) for own in tables)
-        return is_layer and not (is_count or is_named)
-
-    return len({words.usual_or_slug(axis.name) for axis in axes}) > 1 and all(map(is_plain, axes))
+    alone = {}
+    for kind, own in alike.items() if len(alike) > 1 else ():
+        with suppress(ReadError):  # Some of the files may only be readable with the others.
+            alone[kind] = _detect([*own.values()], declared, limits)[1]
+    found = joined_axes.renamings(alone, declared)
+    return {member: found[kind] for member, kind in kinds.items() if kind in found}
 
 
 def _detect(
@@ -196,6 +184,8 @@ def _detect(
     for name in shifting.reached(draft, [part.file for part in parts], settings):
         draft.stated("shifts", name)
     draft.used_keys |= {("keys", place) for sheet in raw for place in sheet.dialect.keys}
+    if declared.join:
+        joined_axes.note_heeded(draft, parts)
     fields, metrics, series = naming.decide(draft, shared[0])
     rivals = headers.alternatives(raw[0], declared)
     not_used = _by_file(parts, [sheet.unused for sheet in sheets])

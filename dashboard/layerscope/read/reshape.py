@@ -100,14 +100,19 @@ def joined(sheets: Sequence[Sheet], parts: Sequence[Part], settings: Settings) -
         for s, part in zip(sheets, parts, strict=True)
     ]
     sizes = [len(sheet) for sheet in sheets]
-    for name in {*words.SELECTORS} & {*chain(*named)} & parts[0].path.keys():
+    # Where each file gives its layer either in a column or in its path, those are one column.
+    is_either = (
+        ("layer" in own) != bool(p.path.get("layer")) for own, p in zip(named, parts, strict=True)
+    )
+    merged = {"layer"} & {*chain(*named)} if settings.join and all(is_either) else set()
+    for name in {*words.SELECTORS, *merged} & {*chain(*named)} & parts[0].path.keys():
         # Joined with files that state their model, one that does not keeps that of its path.
         for held, part, size in zip(named, parts, sizes, strict=True):
             held.setdefault(name, Column(name, np.zeros(size, np.int8), (part.path[name],)))
     columns = list(with_distinct_names(end_to_end(named, sizes)))
     source = np.repeat(np.arange(len(sheets), dtype=code_type(len(sheets))), sizes)
     taken = {*chain(*named), *(words.slug(column.name) for column in columns)}
-    for name in parts[0].path:
+    for name in (name for name in parts[0].path if name not in merged):
         texts = sorted({part.path[name] for part in parts}, key=words.natural)
         code_of = {text: code for code, text in enumerate(texts)}
         codes = np.array([code_of[part.path[name]] for part in parts], code_type(len(texts)))

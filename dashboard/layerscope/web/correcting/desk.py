@@ -110,6 +110,12 @@ class Desk:
             return {}
         return differences.other_roles(then.recipe, now.recipe, self.draft.get("roles", ()))
 
+    @property
+    def undrawn_by_join(self) -> list[str]:
+        """The columns of results that have another role once the studies are joined."""
+        sides = (side.recipe for side in self.subject.sides)
+        return differences.undrawn(sides, self.built.recipe) if self.built else []
+
     def _without(self, draft: dict[str, Any], unused: Sequence[tuple[str, str]]) -> dict[str, Any]:
         """Takes back what was said of columns that the draft does away with."""
         saved = folded(self.subject.steps)

@@ -1,0 +1,96 @@
+"""A join on the data page keeps the numbers of both studies, and downloads as it is shown."""
+
+import pytest
+
+from layerscope.catalog import Catalog
+from layerscope.errors import LayerscopeError
+from read.support import LAYERS, at, curve, expect, only, points, table, write
+
+BOTH = expect(["gpt2", "acc"], ["bert", "acc"])
+
+
+def catalog_of(tmp_path, files):
+    catalog = Catalog([write(tmp_path / "r", files)], tmp_path / "state")
+    catalog.refresh()
+    return catalog
+
+
+def drawn(study):
+    return {key: value for key, value in points(study).items() if value == value}
+
+
+def by_metric(study):
+    return {(key[-2], key[-1]): value for key, value in drawn(study).items()}
+
+
+def headed(header, series=1):
+    return table(series).rename(columns={"layer": header})
+
+
+@pytest.mark.parametrize("order", [("gpt2", "bert"), ("bert", "gpt2")])
+@pytest.mark.parametrize("header", ["block_start", "source_layer", "layer_name"])
+def test_each_side_has_its_own_header_for_the_layer(tmp_path, header, order):
+    files = {"gpt2.csv": table(), "bert.csv": headed(header).assign(kind="probe")}
+    files["bert.csv"] = files["bert.csv"].rename(columns={"acc": "kl"})
+    study = catalog_of(tmp_path, files).join(*order).built.study
+    assert by_metric(study) == expect(["acc"], ["kl"])
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"lens.json": {"kl": curve(1)}},
+        {"lens.json": {"kl": dict(zip(LAYERS, curve(1), strict=True))}},
+        {"lens.json": {"layer": 3, "by_layer": {n: {"kl": at(n, 1)} for n in LAYERS}}},
+        {f"lens_layer_{layer}.json": {"kl": at(layer, 1)} for layer in LAYERS},
+    ],
+    ids=["list", "keys", "beside one stated layer", "paths"],
+)
+def test_layers_that_have_no_header_are_joined_with_a_column(tmp_path, others):
+    catalog = catalog_of(tmp_path, {"probe.csv": table(), **others})
+    study = catalog.join("probe", "lens").built.study
+    assert by_metric(study) == expect(["acc"], ["kl"])
+
+
+def test_layers_that_were_picked_by_hand_stay_the_layers(tmp_path):
+    catalog = catalog_of(tmp_path, {"gpt2.csv": headed("spot", 0), "bert.csv": headed("site")})
+    for key, unread in catalog.snapshot().unread.items():
+        catalog.take_step(key, {"roles": {"spot" if "gpt2" in unread.title else "site": "axis"}})
+    joined = catalog.join("gpt2", "bert")
+    study = catalog.snapshot().studies[joined.id]
+    assert points(study) == BOTH and not study.flags
+
+
+def test_a_label_of_one_sides_layers_still_applies(tmp_path):
+    files = {"gpt2.csv": table(), "bert.csv": headed("block_start")}
+    files["bert.csv"].loc[5, "block_start"] = 40
+    catalog = catalog_of(tmp_path, files)
+    catalog.correct("bert", labels={"block_start": {"40": "5"}})
+    assert points(catalog.join("gpt2", "bert").built.study) == BOTH
+
+
+def test_a_join_that_would_leave_out_a_whole_side_is_refused(tmp_path):
+    catalog = catalog_of(tmp_path, {"gpt2.csv": table(), "bert.csv": headed("depth_pct")})
+    with pytest.raises(LayerscopeError, match="no row of “bert” would be left"):
+        catalog.join("gpt2", "bert")
+    assert len(catalog.refresh().studies) == 2
+
+
+@pytest.mark.parametrize("order", [("probe", "lens"), ("lens", "probe")])
+def test_what_is_declared_of_either_side_holds_in_the_join(tmp_path, order):
+    toml = 'version = 1\n[[study]]\nfiles = ["lens.csv"]\nnames = { d = "kl" }'
+    files = {"probe.csv": table(), "lens.csv": table(1, metric="d"), "layerscope.toml": toml}
+    catalog = catalog_of(tmp_path, files)
+    assert by_metric(catalog.join(*order).built.study) == expect(["acc"], ["kl"])
+    again = only(tmp_path / "copy", files | {"layerscope.toml": catalog.corrections_toml()})
+    assert by_metric(again) == expect(["acc"], ["kl"])
+
+
+@pytest.mark.parametrize("order", [("a_cka", "b_kl"), ("b_kl", "a_cka")])
+def test_the_download_has_the_sides_in_the_order_that_they_were_joined_in(tmp_path, order):
+    files = {"a_cka.csv": table(metric="cka"), "b_kl.csv": table(1, metric="kl")}
+    catalog = catalog_of(tmp_path, files)
+    shown = catalog.join(*order).built.study
+    again = only(tmp_path / "copy", files | {"layerscope.toml": catalog.corrections_toml()})
+    assert again.files == tuple(f"{name}.csv" for name in order)
+    assert (list(again.metrics), drawn(again)) == (list(shown.metrics), drawn(shown))
