@@ -56,7 +56,7 @@ def first_few(texts: Iterable[str], limit: int = 4, separator: str = ", ") -> st
 
 
 def quoted(names: Iterable[str], limit: int = 4) -> str:
-    return first_few((f"“{name[:60]}”" for name in names), limit)
+    return first_few((f"“{name[:60]}{'…' * (len(name) > 60)}”" for name in names), limit)
 
 
 def discreet(error: LayerscopeError) -> str:

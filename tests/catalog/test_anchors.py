@@ -155,3 +155,50 @@ def test_an_id_goes_with_the_first_files_where_those_are_split_off(folder, make)
     for own in (catalog, make()):
         own.refresh()
         assert Workspace(own).table(View(study="p")).frame["value"].tolist() == curve()
+
+
+def test_a_run_that_was_left_out_and_is_renamed_is_flagged(runs, make):
+    catalog = make()
+    catalog.correct("p", without={"folder": ["z"]})
+    catalog.correct("p", without={"folder": ["y"]})
+    (runs / "run_z").rename(runs / "run_w")
+    snapshot = catalog.refresh()
+    assert curves(snapshot) == {"x": curve(), "w": curve(2)}
+    assert snapshot.studies["p"].flags[0].startswith("The correction of “z” is not applied")
+
+
+def test_deleting_a_run_that_was_left_out_brings_back_no_other(runs, make):
+    write(runs, {"run_w/p.csv": table(3)})
+    catalog = make()
+    catalog.correct("p", without={"folder": ["z"]})
+    catalog.correct("p", without={"folder": ["y"]})
+    shutil.rmtree(runs / "run_y")
+    assert curves(catalog.refresh()) == {"x": curve(), "w": curve(3)}
+
+
+@pytest.fixture
+def averaged(folder, make):
+    write(folder, {f"probe_s{n}.csv": table(n) for n in range(3)})
+    catalog = make()
+    catalog.correct("probe", roles={"file": "seed"})
+    return catalog
+
+
+def flags_of(catalog):
+    (study,) = catalog.refresh().studies.values()
+    return study.flags
+
+
+def test_a_further_seed_joins_the_mean_unremarked(folder, averaged):
+    write(folder, {"probe_s10.csv": table(3)})
+    (folder / "probe_s2.csv").unlink()
+    assert not flags_of(averaged)
+
+
+@pytest.mark.parametrize("cure", [{"roles": {"file": "seed"}}, {"without": {"file": ["random"]}}])
+def test_a_later_file_of_another_name_in_the_mean_is_flagged_until_settled(folder, averaged, cure):
+    write(folder, {"probe_random.csv": table(5)})
+    (flag,) = flags_of(averaged)
+    assert "are averaged with them: “random”." in flag
+    averaged.correct("probe", **cure)
+    assert not flags_of(averaged)

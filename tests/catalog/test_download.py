@@ -27,7 +27,7 @@ SEVERAL_TABLES = {
 
 
 def readings(snapshot):
-    return sorted(sorted(points(study).items()) for study in snapshot.studies.values())
+    return {frozenset(points(study).items()) for study in snapshot.studies.values()}
 
 
 @pytest.mark.parametrize("place", [0, 1])

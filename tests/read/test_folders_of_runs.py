@@ -6,8 +6,21 @@ import pytest
 import tomli_w
 
 import layerscope
+from layerscope.catalog import Catalog
 from layerscope.model.metrics import describe
-from read.support import LAYERS, at, curve, declared, only, opened, refusal, table
+from read.support import (
+    LAYERS,
+    at,
+    curve,
+    declared,
+    expect,
+    only,
+    opened,
+    points,
+    refusal,
+    table,
+    write,
+)
 
 
 def taken(folder, snapshot, study, text):
@@ -240,3 +253,50 @@ def test_the_k_of_top_k_is_no_layer(tmp_path):
     scores = pd.DataFrame([{"metric": f"Top{k}Accuracy", "score": at(k)} for k in (1, 3, 5)])
     files = {f"{own}.csv": scores.assign(method=own) for own in ("linear", "mlp", "attentive")}
     assert "no layer axis" in refusal(tmp_path, files)
+
+
+def test_a_depth_beside_a_hidden_width_is_flagged_and_its_offer_finds_the_layers(tmp_path):
+    files = {f"h{width}_l6_acc.npy": np.array(curve(n)) for n, width in enumerate((128, 512))}
+    catalog = Catalog([write(tmp_path / "r", files)], tmp_path / "state")
+    ((name, recipe),) = catalog.refresh().recipes.items()
+    (offer,) = (own for own in recipe.alternatives if "network's depth" in own.flag)
+    rows = catalog.take_step(name, offer.table).built.study.table
+    assert (list(rows["layer"]), list(rows["value"])) == (2 * [*LAYERS], curve() + curve(1))
+
+
+@pytest.mark.parametrize(
+    ("numbers", "is_listed"), [((0, 10, 50, 95), False), ((0, 4, 8, 12), True)]
+)
+def test_uneven_folders_of_a_setting_are_no_layers(tmp_path, numbers, is_listed):
+    files = {f"sparsity_{n:03}/metrics.json": {"acc": at(n), "loss": at(n, 1)} for n in numbers}
+    (study,) = opened(tmp_path, files).studies.values()
+    assert (not study.unlisted) == is_listed
+
+
+@pytest.mark.parametrize(("first", "is_flagged"), [("decoder", True), ("encoder", False)])
+def test_a_curve_through_the_decoder_and_then_the_encoder_is_flagged(tmp_path, first, is_flagged):
+    (second,) = {"encoder", "decoder"} - {first}
+    study = only(tmp_path, {"r.csv": table().assign(layer_type=[first] * 4 + [second] * 2)})
+    assert ["mixes the layers" in flag for flag in study.flags] == [True] * is_flagged
+
+
+def test_keys_stated_over_several_sections_say_which_are_given_up(tmp_path):
+    by_layer = {
+        n: {"slope": at(n), "by_mult": {"1": at(n, 1), "2": at(n, 2), "4": at(n, 3)}}
+        for n in LAYERS
+    }
+    document = {
+        "per_layer": by_layer,
+        "per_head": [{"layer": n, "head": h, "kl": at(n, h)} for n in LAYERS for h in range(8)],
+    }
+    study = only(tmp_path, declared({"r.json": document}, 'keys = { "$" = "" }'))
+    assert "It takes the place of the sections" in study.flags[0]
+
+
+def test_a_later_heading_does_not_label_the_rows_above_it(tmp_path):
+    text = "".join(f"L{n} acc={at(n)}\n" for n in LAYERS) + "Method: pca\n"
+    text += "".join(f"L{n} cos={at(n, 1)}\n" for n in LAYERS)
+    stated = 'lines = ["Method: {method}", "L{layer} acc={acc}", "L{layer} cos={cos}"]\n'
+    stated += 'roles = { method = "dimension" }'
+    found = points(only(tmp_path, declared({"r.txt": text}, stated)))
+    assert {k: v for k, v in found.items() if v == v} == expect(["", "acc"], ["pca", "cos"])

@@ -355,3 +355,58 @@ def test_the_other_studies_of_a_file_are_named_after_a_correction_too(connect, r
         r'also give <a href="/data\?study=d-[^"]+">[^<]+</a>, which is not listed', page
     )
     assert "Nothing in its files is left out" not in page
+
+
+@pytest.mark.parametrize("kind", ["seed", "fold"])
+def test_a_column_for_each_run_is_averaged(connect, results, kind):
+    runs = {"first": curve(), "second": curve(1), "third": curve(5)}
+    write(results, {"acc.csv": pd.DataFrame({"layer": LAYERS, **runs, "secs": curve(9)})})
+    client = connect()
+    assert client.post("/data?study=acc", data={"give": kind, "column": [*runs]}).status_code == 303
+    assert numbers(client, "acc&metric=acc", "layer") == pytest.approx(
+        {(n,): at(n, 2) for n in LAYERS}
+    )
+    assert numbers(client, "acc&metric=secs", "layer") == pytest.approx(
+        {(n,): at(n, 9) for n in LAYERS}
+    )
+
+
+def test_a_layer_that_was_left_out_can_be_given_a_place(connect, results):
+    names = [f"encoder_layer_{n}" for n in LAYERS[:-1]] + ["projection_layer"]
+    write(results, {"r.csv": table().assign(layer=names)})
+    client = connect()
+    form = shown(client.get("/data?study=r"))
+    name = 'labels:["layer", "projection_layer"]'
+    assert name in form
+    client.post("/data?study=r", data=form | {name: "5"})
+    assert numbers(client, "r", "layer") == {(n,): at(n) for n in LAYERS}
+
+
+def test_naming_a_part_of_the_files_keeps_a_subfolder_apart(connect, results):
+    places = ["res/gpt2_alpha_dev", "res/gpt2_beta_dev", "res/backup/gpt2_alpha_dev"]
+    write(results, {f"{place}.csv": table(n, metric="snr") for n, place in enumerate(places)})
+    client = connect()
+    form = shown(client.get("/data?study=dev"))
+    (name,) = (name for name, text in form.items() if text == "file" and name.startswith("part:"))
+    client.post("/data?study=dev", data=form | {name: "variant"})
+    found = numbers(client, "dev&where.layer=0&color=variant&dash=folder", "folder", "variant")
+    assert found == {
+        ("res", "alpha"): at(0),
+        ("res", "beta"): at(0, 1),
+        ("backup", "alpha"): at(0, 2),
+    }
+
+
+def test_a_plain_table_is_offered_no_pattern_for_printed_lines(connect, results):
+    rows = [f"clip,Top{k}Accuracy,{at(k)}" for k in (1, 3, 5, 10)]
+    write(results, {"top.csv": "\n".join(["model,metric,score", *rows, ""])})
+    client = connect()
+    (address,) = set(re.findall(r"/data/unread/\w+", client.get("/data").text))
+    page = client.get(address).text
+    assert "Tick the column" in page and "It may be printed lines" not in page
+
+
+def test_the_preview_of_a_join_names_the_metrics_that_it_no_longer_draws(connect, results):
+    write(results, {"flat.csv": pd.DataFrame({"layer": LAYERS, "recovery": 0.25})})
+    page = connect().get("/data?study=r&join=flat").text
+    assert "no longer read as metrics: recovery." in page

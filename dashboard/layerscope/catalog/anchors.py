@@ -4,24 +4,27 @@ Paths are read by how they differ, so one more folder turns `x` into `run_x`, or
 `folder_2`. A step therefore notes where its values came from, and is respelled from there.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from layerscope.catalog import moved_files
 from layerscope.catalog.grouping import Plan
 from layerscope.catalog.records import Records, Step, folded, merged, steps_of
 from layerscope.errors import ReadError, quoted
+from layerscope.model.repeats import REPEAT_KINDS
 from layerscope.read import declarations, paths, words
 from layerscope.read.build import from_paths
 from layerscope.read.shifting import FILES
 
 _BY_VALUE = ("labels", "without", "shifts")
 _TABLES = (*_BY_VALUE, "roles", "names")
+_REPEATS = ("repeat", *REPEAT_KINDS)
 _SAMPLED = 5
 """Values that a step does not name, by which its column is known again."""
 
@@ -32,6 +35,8 @@ class Respelled(Step):
 
     unmet: Mapping[tuple[str, str], Any] = field(default_factory=dict)
     """By table and column: the labels, or the values to leave out, that no column can express."""
+    strangers: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each column that it gives a role: later repeats that are named unlike those it saw."""
     stored: Mapping[str, Any] = field(default_factory=dict)
     """Its change, as the paths were read when it was made."""
 
@@ -56,7 +61,10 @@ def anchored(step: Step, plan: Plan, earlier: Sequence[Step]) -> Step:
     for name in (name for name in named if name.lower() in tree.values):
         tables = (step.change.get(table, {}).get(name) for table in _BY_VALUE)
         stated = (str(value) for own in tables if isinstance(own, Iterable) for value in own)
-        wanted = {*stated, *sorted(tree.having[name.lower()])[:_SAMPLED]}
+        values = sorted(tree.having[name.lower()])
+        wanted = {*stated, *values[:_SAMPLED]}
+        if step.change.get("roles", {}).get(name) in _REPEATS:
+            wanted |= {*{_form(value): value for value in values}.values()}
         places[name] = {v: own for v in sorted(wanted) if (own := tree.places(name.lower(), v))}
     return replace(step, places=places)
 
@@ -93,14 +101,22 @@ def unmet(steps: Iterable[Step]) -> str:
     standing: dict[Any, Any] = {}
     for step in steps:
         standing = merged(standing, step.unmet if isinstance(step, Respelled) else {})
-    values = [
-        value
-        for (table, _), own in standing.items()
-        for value in own
-        if table == "without" or own[value]
-    ]
-    names = quoted(dict.fromkeys(values))
+    names = quoted(dict.fromkeys(value for own in standing.values() for value in own if own[value]))
     return names and f"The correction of {names} is not applied, as nothing singles it out now."
+
+
+def strangers(steps: Sequence[Step]) -> str:
+    """What to say of files that came later, and that a correction of others has averaged."""
+    latest = {n: own for s in steps if isinstance(s, Respelled) for n, own in s.strangers.items()}
+    left_out = folded(steps).get("without", {})
+    names = quoted(
+        v for name, own in latest.items() for v in own if v not in left_out.get(name, ())
+    )
+    return names and (
+        f"Since the files were said to be repeats, others have come that are named otherwise, and "
+        f"are averaged with them: {names}. On the data page, leave them out, split them off, or "
+        "confirm the reading."
+    )
 
 
 class _Found(NamedTuple):
@@ -108,6 +124,8 @@ class _Found(NamedTuple):
     """Those that came from a value's places."""
     values: dict[str, set[str]]
     """What selects just them, in each column that can."""
+    is_gone: bool
+    """Whether its places were removed, or renamed, and so may be among the others."""
 
 
 class _Tree:
@@ -151,7 +169,17 @@ class _Tree:
             is_theirs = is_exact and all(any(_spells(n, own) for n in names) for own in now)
             if is_theirs or (name, now) == (column, {value}):
                 found[name] = now
-        return _Found(kin, found)
+        return _Found(kin, found, not kin and not any(Path(place).exists() for place in places))
+
+    def unlike(self, column: str, known: Mapping[str, _Found]) -> list[str]:
+        """Its values that differ from each known one in more than their numbers."""
+        today = (self.values[column][file] for own in known.values() for file in own.files)
+        forms = set(map(_form, (*known, *today)))
+        return [value for value in self.having[column] if _form(value) not in forms]
+
+
+def _form(value: str) -> str:
+    return re.sub(r"[\d._ -]+", "", value)
 
 
 def _tree(plan: Plan, steps: Sequence[Step]) -> _Tree | None:
@@ -190,6 +218,7 @@ def _spells(name: str, value: str) -> bool:
 def _respelled(step: Step, tree: _Tree) -> Step:
     change = dict(step.change)
     lost: dict[tuple[str, str], Any] = {}
+    unseen: dict[str, list[str]] = {}
     columns = {name: places for name, places in step.places.items() if name != FILES}
     for table in (table for table in _TABLES if change.get(table)):
         change[table] = {n: own for n, own in change[table].items() if n not in columns}
@@ -201,20 +230,23 @@ def _respelled(step: Step, tree: _Tree) -> Step:
         for table in (table for table in _TABLES if name in step.change.get(table, ())):
             stated = step.change[table][name]
             lost[table, then] = ()
+            if table == "roles" and now:
+                unseen[now] = tree.unlike(now, found) if stated in _REPEATS else []
             if table in _BY_VALUE and stated and isinstance(stated, Iterable):
                 # A label for all of a study's files tells none apart, so is not missed.
                 count = len(tree.lineages) + (table != "labels")
                 stated, lost[table, then] = _by_value(stated, found, now, count)
-                if not stated and not (now and table == "without"):
+                if not stated:  # An empty one would take back what earlier steps said.
                     continue
             change[table][name if now in ("", then) else now] = stated
-    return replace(Respelled(**vars(step)), change=change, unmet=lost, stored=step.change)
+    own = Respelled(**vars(step), unmet=lost, strangers=unseen, stored=step.change)
+    return replace(own, change=change)
 
 
 def _by_value(stated: Any, found: Mapping[str, _Found], column: str, count: int) -> tuple[Any, Any]:
     """Labels or values to leave out, in the column's values, and those that it cannot express."""
     is_labels = isinstance(stated, Mapping)
-    labels = stated if is_labels else dict.fromkeys(map(str, stated), "")
+    labels = stated if is_labels else dict.fromkeys(map(str, stated), "left out")
     # An empty label takes back what an earlier step could not express.
     kept, lost = {}, dict.fromkeys(labels if is_labels else (), "")
     for value, label in labels.items():
@@ -222,6 +254,6 @@ def _by_value(stated: Any, found: Mapping[str, _Found], column: str, count: int)
             kept[value] = label
         elif column in found[value].values:
             kept |= dict.fromkeys(sorted(found[value].values[column]), label)
-        elif found[value].files and (not is_labels or (label and len(found[value].files) < count)):
+        elif 0 < len(found[value].files) < count or (found[value].is_gone and not is_labels):
             lost[value] = label
-    return (kept, lost) if is_labels else (list(kept), list(lost))
+    return kept if is_labels else list(kept), lost

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from layerscope.catalog import matching
-from layerscope.catalog.anchors import steps_for, unmet
+from layerscope.catalog.anchors import steps_for, strangers, unmet
 from layerscope.catalog.entries import Builder, Entry
 from layerscope.catalog.grouping import Plan
 from layerscope.catalog.records import Record, Records, Step, folded
@@ -37,6 +37,8 @@ def applied(entry: Entry, records: Records, builder: Builder) -> Entry:
     entry = replace(entry, steps=steps)
     if said := unmet(steps):
         entry = entry.flagged(f"{said} Check it on the data page.")
+    if said := strangers(steps):
+        entry = entry.flagged(said)
     try:
         correction = settings_of(steps)
         return replace(entry, built=builder.build(entry.plan, correction), correction=correction)

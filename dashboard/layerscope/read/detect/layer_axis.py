@@ -149,7 +149,9 @@ def _leaving_out(draft: Draft, column: Column, texts: Sequence[str]) -> Reshape:
 def axis_name(draft: Draft) -> str:
     column = draft.having("axis")[0]
     own = draft.choices[column].name or words.slug(column.name)
-    return draft.renamed(column) or draft.stated("names", own) or own
+    # A name for `layer` is about the column of that name, where there is one.
+    is_anothers = any(c.name == own and draft.is_declared(c) for c in draft.columns)
+    return draft.renamed(column) or (not is_anothers and draft.stated("names", own)) or own
 
 
 def holds_layers(column: Column) -> bool:

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from layerscope.errors import quoted
-from layerscope.read import layers, words
+from layerscope.read import layers, placing, words
 from layerscope.read.detect.draft import Draft
 from layerscope.read.detect.positions import MOST_LAYERS
 from layerscope.read.sheet import Array, Column
 
 _RANKED = re.compile("rank|order|sorted|important|sensitive|pruned|removed|dropped", re.I)
-_SHAPE = re.compile(r"(?=.*_d\d\d+_)(?=.*_h\d+_).*_(l[1-9]\d*)_", re.I)
+_SHAPE = re.compile(r"(?=.*_(?:d\d\d+|h\d{3,})_)(?=.*_h\d+_).*_(l[1-9]\d*)_", re.I)
 
 
 def set_rankings_aside(draft: Draft) -> None:
@@ -129,13 +129,29 @@ def beyond_any_depth(draft: Draft) -> None:
 
 
 def depths_in_paths(draft: Draft, files: Sequence[str]) -> None:
-    """`L4_D128_H4` gives a network's shape."""
+    """`L4_D128_H4` and `h512_l10` give a network's shape."""
     (axis,) = draft.having("axis")
     is_open = not (draft.settings.pattern or draft.is_declared(axis) or draft.renamed(axis))
     shapes = (_SHAPE.match(re.sub(r"\W", "_", f"_{name}")) for name in files)
     if axis.origin == "path" and is_open and all(found := list(shapes)) and found[0]:
         flag = f"“{found[0][1]}” in the paths is read as the layer, but may be a network's depth."
-        draft.offer_change("It is a depth", {"names": {axis.name: "n_layers"}}, flag)
+        table = {"names": {axis.name: "n_layers"}}
+        if any(column.origin == "array axis" for column in draft.columns):
+            table["roles"] = {axis.name: "dimension"}  # The layers are then in the arrays.
+        draft.offer_change("It is a depth", table, flag)
+
+
+def stacks_along_curves(draft: Draft) -> None:
+    """The encoder's layer 3 and the decoder's 1 and 2 share no number, and would be one curve."""
+    for column in draft.having("attribute"):
+        stacks = [text.lower() for text in column.distinct] if column.texts else []
+        if sorted(stacks) != ["decoder", "encoder"] or draft.is_declared(column):
+            continue
+        places = placing.positions(draft.axis, None)[0]
+        is_early = column.coded[0] == stacks.index("encoder")
+        if places[is_early].max() > places[~is_early].min() and not draft.is_flat(column):
+            fact = f"Each curve mixes the layers of the encoder and the decoder (“{column.name}”)."
+            draft.doubt(fact, "they are to be apart", column, "dimension")
 
 
 def end_of_span(draft: Draft) -> None:

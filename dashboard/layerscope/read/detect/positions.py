@@ -171,6 +171,8 @@ def _why_no_layers(draft: Draft, position: Column, is_said: bool) -> str:
         return f"Its keys are the document's values of “{setting}”."
     if twin := _named_twin(draft, position):
         return f"The numbers in its paths are those of “{twin}”."
+    if not is_said and (setting := _setting_of_folders(draft, position)):
+        return f"The numbers in its folders' names are values of “{setting}”."
     if not is_said and (history := by_epoch(draft, position, values)) and history == values:
         return "Its lists are a training history, with an entry for each epoch."
     if is_said or not values:
@@ -273,6 +275,15 @@ def _named_twin(draft: Draft, position: Column) -> str:
     named = (c for c in stated if words.usual_name(c.name) in ("position", "head"))
     twins = (c.name for c in named if np.array_equal(c.numbers, position.numbers))
     return next(twins, "") if position.origin == "path" else ""
+
+
+def _setting_of_folders(draft: Draft, position: Column) -> str:
+    """`sparsity_010`, `sparsity_050` and `sparsity_095`. Layers would be evenly spaced."""
+    if position.origin != "path" or not position.name.startswith("folder"):
+        return ""
+    is_even = len(set(np.diff(np.unique(position.numbers)))) == 1
+    settings = (name for name in draft.context if words.is_setting(name) and name.isalpha())
+    return "" if is_even else next(settings, "")
 
 
 def _lists_settings(name: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from layerscope.errors import quoted
+from layerscope.errors import first_few, quoted
 from layerscope.model.repeats import dependent_kind
 from layerscope.read import paths, value_names, words
 from layerscope.read.declarations import look_up
@@ -42,7 +42,9 @@ def named(draft: Draft) -> None:
             draft.give(column, "repeat", "its name says so")
             continue
         draft.give(column, "dimension", "its values are names, not numbers of repeats")
-        fact = f"“{column.name}” holds names ({column.sample}), so its values are read as series."
+        names = [text for text in column.distinct if text and not re.search(r"\d", text)]
+        sample = first_few(names) if 0 < 2 * len(names) < len(column.distinct) else column.sample
+        fact = f"“{column.name}” holds names ({sample}), so its values are read as series."
         sums = [t for t in column.distinct if words.is_statistic(t) or words.is_spread(t)]
         if sums and column.distinct[len(sums) + 1 :]:
             text = f"Leave out {quoted(sums)}, which sum up the others"

@@ -167,6 +167,7 @@ _RULES = (
     numberings.last_as_minus_one,
     numberings.fractions_as_layers,
     numberings.beyond_any_depth,
+    numberings.stacks_along_curves,
     numberings.end_of_span,
     axis_doubts.unless_said,
     axis_doubts.history_among_layers,

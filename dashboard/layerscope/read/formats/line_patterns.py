@@ -32,7 +32,8 @@ def read(lines: dict[int, str], declared: tuple[str, ...]) -> Sheet:
         )
     of_rows = {last, *(kind for kind in range(last) if _has_own_layers(matches, kind, last))}
     rows, used = _rows({n: (last if k in of_rows else k, r) for n, (k, r) in matches.items()}, last)
-    rows = _merged(rows) if len(of_rows) > 1 else rows
+    in_rows = {name for kind in of_rows for name in expressions[kind].groupindex}
+    rows = _merged(rows, in_rows) if len(of_rows) > 1 else rows
     names = dict.fromkeys(name for expression in expressions for name in expression.groupindex)
     above = (record for kind, record in matches.values() if kind != last)
     is_gathered = any(map(_measures, above))
@@ -106,12 +107,13 @@ def _has_own_layers(matches: Mapping[int, Match], kind: int, last: int) -> bool:
     )
 
 
-def _merged(rows: Mapping[int, Record]) -> dict[int, Record]:
+def _merged(rows: Mapping[int, Record], in_rows: set[str]) -> dict[int, Record]:
     """A point's first `acc` and its first `loss` share a row, as do its second of each."""
     merged, lines, seen = dict[int, Record](), dict[object, int](), Counter[object]()
-    shared = set.intersection(*map(set, rows.values()))
+    # A heading that only later rows stand under tells them apart, and is nothing measured.
+    unshared = in_rows - set.intersection(*map(set, rows.values()))
     for number, row in rows.items():
-        measures = {*_measures(row), *(n for n in row.keys() - shared if not is_counter(n))}
+        measures = {*_measures(row), *(n for n in row.keys() & unshared if not is_counter(n))}
         point = frozenset((name, own) for name, own in row.items() if name not in measures)
         turn = max((seen[point, name] for name in measures), default=number)
         for name in measures:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from layerscope.catalog import differences, looking
+from layerscope.catalog.anchors import strangers
 from layerscope.catalog.grouping import is_text
 from layerscope.catalog.records import Step, folded, merged
 from layerscope.catalog.subjects import Subject
@@ -92,7 +93,7 @@ class Desk:
         sheets = (self.sheet, *(member.sheet for member in self.subject.plan.members))
         facts = tuple({flag for sheet in sheets for flag in sheet.flags})
         flags = self.built.recipe.flags if self.built else ()
-        return not all(flag.endswith(facts) for flag in flags)
+        return not all(f.endswith(facts) for f in flags) or bool(strangers(self.subject.steps))
 
     @property
     def moves_layers(self) -> bool:
@@ -168,6 +169,11 @@ class Desk:
     def label_inputs(self, field: Field) -> dict[str, tuple[str, str]]:
         """For each of its values, the name of the input that labels it, and the label so far."""
         labels, values = labelling.stated_for(field.source, self.stated), field.values
+        if self.built and field.role == "axis" and values:
+            # Those that the reader has left out, as at no layer, can be given one.
+            gone = self.built.recipe.settings.without.get(field.source, ())
+            known = {*values, *self.stated.without.get(field.source, ())}
+            values = (*values, *(value for value in gone if value not in known))
         return {
             value: (f"labels:{json.dumps([field.source, value])}", labels.get(value, ""))
             for value in (sorted(values, key=int) if all(map(str.isdecimal, values)) else values)
@@ -193,8 +199,11 @@ class Desk:
     @property
     def line_patterns(self) -> list[list[str]]:
         """Those to offer, for printed lines that are not read, or only in part."""
-        is_wanted = self.is_text and not self.stated.lines and (not self.built or self.doubts_lines)
-        return self.log.offers if is_wanted else []
+        is_table = self.sheet.dialect.separator in (",", ";", "\t") and any(
+            column.is_numeric for column in self.sheet.columns
+        )
+        is_unread = self.doubts_lines or not (self.built or is_table)
+        return self.log.offers if self.is_text and is_unread and not self.stated.lines else []
 
     @property
     def doubts_lines(self) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, product
 
 _SEPARATORS = (r"[-_\s:,|=]+|(?<!\d)\.|\.(?!\d)", r"[_\s]+")
 _MOST_PARTS = 12
@@ -84,13 +84,23 @@ def names_of(parts: Sequence[Part], columns: Mapping[str, Sequence[str]]) -> lis
     own = [place for place, part in enumerate(parts) if not part.is_separator]
     letters = [place for place, part in enumerate(parts) if part.texts[0].isalpha()]
     spans = [(start, end + 1) for start in sorted({*own, *letters}) for end in own if start <= end]
-    for name, values in columns.items():
-        for start, end in spans:
+    # A part that is left without its name would no longer tell its files apart.
+    for fits, name in product((_spell, _stand_for), columns):
+        for start, end in spans if name not in names else ():
             joined = map("".join, zip(*(part.texts for part in parts[start:end]), strict=True))
-            if not any(names[start:end]) and all(map(_same, joined, values)):
+            if not any(names[start:end]) and fits(list(joined), columns[name]):
                 names[start:end] = [name] * (end - start)
                 break
     return names
+
+
+def _spell(texts: Sequence[str], values: Sequence[str]) -> bool:
+    return all(map(_same, texts, values))
+
+
+def _stand_for(texts: Sequence[str], values: Sequence[str]) -> bool:
+    """As the folders `results` and `backup` do for a blank and `backup`."""
+    return 1 < len(set(texts)) == len(set(values)) == len(set(zip(texts, values, strict=True)))
 
 
 def _same(text: str, value: str) -> bool:
