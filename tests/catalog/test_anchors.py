@@ -199,6 +199,6 @@ def test_a_further_seed_joins_the_mean_unremarked(folder, averaged):
 def test_a_later_file_of_another_name_in_the_mean_is_flagged_until_settled(folder, averaged, cure):
     write(folder, {"probe_random.csv": table(5)})
     (flag,) = flags_of(averaged)
-    assert "are averaged with them: “random”." in flag
+    assert "they are named otherwise: “random”." in flag
     averaged.correct("probe", **cure)
     assert not flags_of(averaged)

@@ -300,3 +300,13 @@ def test_padding_is_never_a_part(tmp_path):
     text = "".join(f"row{5 - n}       {n}        600   {at(n)}\n" for n in LAYERS)
     study = only(tmp_path, declared({"r.txt": text}, 'lines = ["* {layer} 600 {acc}"]'))
     assert (points(study), study.flags) == (expect(("acc",)), ())
+
+
+def test_a_renumbered_layer_keeps_its_name_beside_an_embedding(tmp_path):
+    rows = table().assign(layer=["embeds", "pool1", "1", "2", "3", "4"])
+    study = only(tmp_path, declared({"r.csv": rows}, 'labels = { layer = { pool1 = "0" } }'))
+    named = study.table[study.table["layer_label"] != ""]
+    assert dict(zip(named["layer_label"], named["value"], strict=True)) == {
+        "embeds": at(0),
+        "pool1": at(1),
+    }

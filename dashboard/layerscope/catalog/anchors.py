@@ -113,9 +113,8 @@ def strangers(steps: Sequence[Step]) -> str:
         v for name, own in latest.items() for v in own if v not in left_out.get(name, ())
     )
     return names and (
-        f"Since the files were said to be repeats, others have come that are named otherwise, and "
-        f"are averaged with them: {names}. On the data page, leave them out, split them off, or "
-        "confirm the reading."
+        f"Later files are averaged with the repeats, though they are named otherwise: {names}. "
+        "Leave them out, split them off or confirm the reading, on the data page."
     )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from layerscope.catalog import anchors, grouping
+from layerscope.catalog import anchors, globs
 from layerscope.catalog.entries import Entry
 from layerscope.catalog.file_sheets import Loaded
 from layerscope.catalog.grouping import Plan
@@ -35,8 +35,8 @@ def _table(entry: Entry, files: Mapping[str, Loaded], shares_table: bool) -> str
     stated = entry.plan.settings.overlaid(entry.correction or Settings())
     is_regrouped = any(step.action for step in entry.steps)
     if entry.plan.declared_in != declarations.FILE_NAME or shares_table or is_regrouped:
-        globs = grouping.globs_for(entry.built.study.files, list(files))
-        stated = replace(stated, files=globs, sections=_sections(entry.plan, files))
+        own = globs.for_files(entry.built.study.files, list(files))
+        stated = replace(stated, files=own, sections=_sections(entry.plan, files))
     if entry.plan.is_joined:
         stated = replace(stated, join=True)
     # Asked for a list of studies, tomli_w writes short ones inline, which is hard to edit.
@@ -54,4 +54,4 @@ def _sections(plan: Plan, files: Mapping[str, Loaded]) -> tuple[str, ...]:
         names = []
     elif not others.isdisjoint(names):
         names = [f"{member.name}#{part}" for member, part in parts.items()]
-    return tuple(map(grouping.escaped, dict.fromkeys(names)))
+    return tuple(map(globs.escaped, dict.fromkeys(names)))

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 
+from layerscope.catalog import globs
 from layerscope.catalog.file_sheets import Loaded
 from layerscope.catalog.former_tables import FormerTables, is_document, lacking
 from layerscope.catalog.scan import Found, Source
@@ -78,7 +77,7 @@ def make_plans(
             broken.append((under, f"“{source.name}” is not applied. {error}"))
             continue
         for declared in (shifting.under(folder, own) for own in stated):
-            members = _listed(served, folder, declared)
+            members = globs.listed(served, folder, declared)
             members = _as_divided_then(members, loaded, folder, declared, former) or members
             members = _under_keys(members, declared)
             claimed.update(members)
@@ -87,13 +86,13 @@ def make_plans(
                 every, members = members, _to_read_again(members, loaded, folder, declared)
                 flags = _given_up(every, members) if declared.keys else ()
             if declared.join:
-                members.sort(key=partial(_place_in_lists, folder=folder, declared=declared))
+                members.sort(key=partial(globs.place_in_lists, folder=folder, declared=declared))
             for group in joining.cluster(members, declared):
                 plans.append(Plan(tuple(group), declared, source.name, flags=flags))
             if not members and is_complete and source.path not in found.partly_served:
                 listed = quoted(declared.files + declared.sections)
                 cause = f"No readable file matches {listed}. Paths are relative to this file."
-                if own := [m for m in served if _has_file(m.name, folder, declared)]:
+                if own := [m for m in served if globs.has_file(m.name, folder, declared)]:
                     cause = _why_no_section(own, loaded, folder, declared)
                     broken.append((set(own), f"Part of “{source.name}” is not applied. {cause}"))
                 skipped.append(Skipped(source.name, cause))
@@ -112,7 +111,7 @@ def _why_no_section(
 ) -> str:
     paths = {member.path for member in others}
     for member in (m for file in loaded if file.source.path in paths for m in file.members):
-        if _is_part(member, folder, declared.sections):
+        if globs.is_part(member, folder, declared.sections):
             return f"“{member.sheet.tab}” cannot be read. {' '.join(member.sheet.flags)}"
     parts = quoted(dict.fromkeys(m.sheet.part or m.sheet.tab for m in others), 8)
     return f"There is no section {quoted(declared.sections)}. Choose from: {parts}."
@@ -147,17 +146,17 @@ def _as_divided_then(
 
     def misfit(own: Sequence[Member]) -> tuple[int, int]:
         missing = sum(
-            not any(_is_part(m, folder, [glob]) for m in own) for glob in declared.sections
+            not any(globs.is_part(m, folder, [glob]) for m in own) for glob in declared.sections
         )
         return missing, lacking({*declared.roles, *declared.names}, own)
 
     def listed(files: Sequence[Loaded]) -> list[Member]:
-        return _listed(former.members(files), folder, declared)
+        return globs.listed(former.members(files), folder, declared)
 
     if declared.dialect != Dialect() or not any(now := misfit(members)):
         return []
     served = (file for file in loaded if not file.source.is_upload)
-    files = [file for file in served if _has_file(file.source.name, folder, declared)]
+    files = [file for file in served if globs.has_file(file.source.name, folder, declared)]
     documents = list(filter(is_document, files))
     # A name for a part of the path fits no table, and must not have every file read twice.
     tried = documents if now[0] else documents[:1]
@@ -182,7 +181,7 @@ def _to_read_again(
     for file in (file for file in loaded if not file.source.is_upload):
         tabs = [m for m in file.members if declared.sections and not m.sheet.columns]
         refused = tabs if file.members else [file.stand_in]
-        members = [*members, *_listed(refused, folder, declared)]
+        members = [*members, *globs.listed(refused, folder, declared)]
     alike: dict[object, list[Member]] = {}
     for m in members:
         alike.setdefault((m.name, m.sheet.tab, declared.sections and m.sheet.part), []).append(m)
@@ -208,7 +207,7 @@ def upload_plans(file: Loaded) -> list[Plan]:
 def declared_files(found: Found) -> Callable[[str], bool]:
     """Tells whether a layerscope.toml lists the file of some name."""
     tables = _tables(found)
-    return lambda name: any(_has_file(name, *table) for table in tables)
+    return lambda name: any(globs.has_file(name, *table) for table in tables)
 
 
 def declared_extensions(found: Found) -> set[str]:
@@ -233,68 +232,3 @@ def _declarations(source: Source) -> list[Settings]:
         return declarations.parse(decode.decoded(Path(source.path).read_bytes()))
     except OSError as error:
         raise ReadError(f"It cannot be opened: {error.strerror}.") from error
-
-
-def _listed(members: Iterable[Member], folder: str, declared: Settings) -> list[Member]:
-    own = [member for member in members if _has_file(member.name, folder, declared)]
-    tables = Counter(member.path for member in own)
-
-    def is_chosen(member: Member) -> bool:
-        is_only_table = tables[member.path] == 1 and not (member.sheet.part or member.sheet.tab)
-        return is_only_table or not declared.sections or _is_part(member, folder, declared.sections)
-
-    return list(filter(is_chosen, own))
-
-
-def _place_in_lists(member: Member, folder: str, declared: Settings) -> tuple[int, int]:
-    """The first table of a join gives the names that the others lack, as on the data page."""
-    files = [_has_file(member.name, folder, replace(declared, files=(g,))) for g in declared.files]
-    sections = [_is_part(member, folder, [glob]) for glob in declared.sections]
-    return [*sections, True].index(True), [*files, True].index(True)
-
-
-def _is_part(member: Member, folder: str, globs: Sequence[str]) -> bool:
-    part, file = member.sheet.part or member.sheet.tab, f"{member.name.removeprefix(folder)}#"
-    own = (glob.removeprefix(escaped(file)) for glob in globs)
-    return any(part == glob or fnmatchcase(part, glob) for glob in own)
-
-
-def _has_file(name: str, folder: str, declared: Settings) -> bool:
-    if not name.startswith(folder):
-        return False
-    name = name[len(folder) :]
-    globs = (posixpath.normpath(glob) for glob in declared.files)
-    return any(name == glob or _matches(name.split("/"), glob.split("/")) for glob in globs)
-
-
-def _matches(parts: list[str], glob: list[str]) -> bool:
-    """`*` stays within a name, `**` crosses folders, and a folder stands for all that is in it."""
-    if not glob or glob == ["."]:
-        return True
-    if glob[0] == "**":
-        return any(_matches(parts[start:], glob[1:]) for start in range(len(parts)))
-    return bool(parts) and fnmatchcase(parts[0], glob[0]) and _matches(parts[1:], glob[1:])
-
-
-def escaped(name: str) -> str:
-    """A glob that matches this name alone."""
-    return re.sub(r"([*?[])", r"[\1]", name)
-
-
-def globs_for(names: Sequence[str], every_file: Sequence[str]) -> tuple[str, ...]:
-    """One glob that also takes in later files of the kind, if it gives just these, in order."""
-    paths = [name.split("/") for name in names]
-    if len(names) > 1 and len(set(map(len, paths))) == 1:
-        glob = [_shared_glob(set(level)) for level in zip(*paths, strict=True)]
-        if [name for name in every_file if _matches(name.split("/"), glob)] == list(names):
-            return ("/".join(glob),)
-    return tuple(map(escaped, names))
-
-
-def _shared_glob(names: set[str]) -> str:
-    """Whole words that the names start with, a star, and their extension if they share one."""
-    if len(names) == 1:
-        return escaped(*names)
-    start = re.sub(r"[^_-]*$", "", posixpath.commonprefix(sorted(names)), count=1)
-    endings = {posixpath.splitext(name)[1] for name in names}
-    return f"{escaped(start)}*{escaped(*endings) if len(endings) == 1 else ''}"

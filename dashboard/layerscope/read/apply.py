@@ -211,7 +211,7 @@ def _key_columns(table: Table, fields: dict[Column, Field], settings: Settings) 
     axis = fields[table.having("axis")[0]].name
     named = {fields[c].name: c for c in table.having(*DIMENSION_ROLES, "repeat", "attribute")}
     keys[axis], labels = placing.positions(table.axis, named.get("model", named.get("path_model")))
-    labels = labels or _names_of_renumbered(table, settings)
+    labels = labels if table.axis.by_order else _with_renumbered(labels, table, settings)
     if labels:
         keys[f"{axis}_label"] = typed.categorical(labels.data, list(labels.distinct))
         # A label such as `R2` may stand beside a bare 2.
@@ -222,15 +222,26 @@ def _key_columns(table: Table, fields: dict[Column, Field], settings: Settings) 
     return keys
 
 
-def _names_of_renumbered(table: Table, settings: Settings) -> Column | None:
+def _with_renumbered(labels: Column | None, table: Table, settings: Settings) -> Column | None:
     """`pool1` keeps its name when it is given a place. `L3` would contradict its new number."""
     (column,) = table.having("axis")
     stated, names = labelling.stated_for(column.name, settings), dict[str, list[str]]()
     for text in column.unlabelled:
-        if stated.get(text) and not (numerals.is_number(text) or layers.parse(text).certain):
+        is_numbered = numerals.is_number(text) or layers.parse(text).certain
+        is_name = layers.is_module(text) or not is_numbered
+        if is_name and stated.get(text) and (not labels or numerals.is_number(stated[text])):
             names.setdefault(stated[text], []).append(text)
     texts = [own[0] if len(own := names.get(text, [])) == 1 else "" for text in column.distinct]
-    return Column.of_codes("label", column.coded[0], texts) if any(texts) else None
+    if not any(texts):
+        return labels
+    codes = column.coded[0]
+    if labels:
+        first_rows = np.unique(codes, return_index=True)[1]
+        texts = [
+            own or labels.distinct[labels.coded[0][row]]
+            for own, row in zip(texts, first_rows, strict=True)
+        ]
+    return Column.of_codes("label", codes, texts)
 
 
 def _block(
