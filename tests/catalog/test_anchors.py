@@ -202,3 +202,28 @@ def test_a_later_file_of_another_name_in_the_mean_is_flagged_until_settled(folde
     assert "they are named otherwise: “random”." in flag
     averaged.correct("probe", **cure)
     assert not flags_of(averaged)
+
+
+@pytest.mark.parametrize(
+    "cure", [{"roles": {"folder": "dimension"}}, {"without": {"folder": ["w"]}}]
+)
+def test_the_flag_on_a_run_that_is_gone_ends_with_the_next_correction_of_its_column(
+    runs, make, cure
+):
+    catalog = make()
+    catalog.correct("p", without={"folder": ["z"]})
+    (runs / "run_z").rename(runs / "run_w")
+    assert flags_of(catalog)
+    catalog.correct("p", **cure)
+    assert not flags_of(make())
+    (runs / "run_w").rename(runs / "run_z")
+    assert set(curves(catalog.refresh())) == {"x", "y"}
+
+
+def test_a_part_that_never_had_the_run_that_is_gone_is_not_flagged(runs, make):
+    write(runs, {f"run_{name}/p.csv": table(n + 3) for n, name in enumerate("vw")})
+    catalog = make()
+    catalog.correct("p", without={"folder": ["z"]})
+    apart = catalog.split("p", ["run_v/p.csv", "run_w/p.csv"])
+    shutil.rmtree(runs / "run_z")
+    assert not catalog.refresh().studies[apart.id].flags

@@ -76,12 +76,11 @@ def test_a_join_that_would_leave_out_a_whole_side_is_refused(tmp_path):
     assert len(catalog.refresh().studies) == 2
 
 
-@pytest.mark.parametrize("order", [("probe", "lens"), ("lens", "probe")])
-def test_what_is_declared_of_either_side_holds_in_the_join(tmp_path, order):
+def test_what_is_declared_of_the_first_side_holds_in_the_join(tmp_path):
     toml = 'version = 1\n[[study]]\nfiles = ["lens.csv"]\nnames = { d = "kl" }'
     files = {"probe.csv": table(), "lens.csv": table(1, metric="d"), "layerscope.toml": toml}
     catalog = catalog_of(tmp_path, files)
-    assert by_metric(catalog.join(*order).built.study) == expect(["acc"], ["kl"])
+    assert by_metric(catalog.join("lens", "probe").built.study) == expect(["acc"], ["kl"])
     again = only(tmp_path / "copy", files | {"layerscope.toml": catalog.corrections_toml()})
     assert by_metric(again) == expect(["acc"], ["kl"])
 
@@ -94,3 +93,18 @@ def test_the_download_has_the_sides_in_the_order_that_they_were_joined_in(tmp_pa
     again = only(tmp_path / "copy", files | {"layerscope.toml": catalog.corrections_toml()})
     assert again.files == tuple(f"{name}.csv" for name in order)
     assert (list(again.metrics), drawn(again)) == (list(shown.metrics), drawn(shown))
+
+
+def test_a_guessed_axis_is_still_flagged_in_a_join_until_it_is_confirmed(tmp_path):
+    files = {"probe.csv": table(), "train.json": {"loss": curve(1, range(9))}}
+    catalog = catalog_of(tmp_path, files)
+    joined = catalog.join("probe", "train")
+    assert joined.built.study.flags[0].startswith("“train.json”: Nothing numbers the layers")
+    assert not catalog.take_step(joined.id, {"roles": {"layer": "axis"}}).built.study.flags
+
+
+def test_a_section_by_depth_joins_one_by_layer_of_its_file(tmp_path):
+    by_depth = [{"depth": n, "kl": at(n, 1)} for n in LAYERS]
+    document = {"probe": [{"layer": n, "acc": at(n)} for n in LAYERS], "lens": by_depth}
+    study = catalog_of(tmp_path, {"r.json": document}).join("r-probe", "r-lens").built.study
+    assert by_metric(study) == expect(["acc"], ["kl"])

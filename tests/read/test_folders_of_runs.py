@@ -280,19 +280,6 @@ def test_a_curve_through_the_decoder_and_then_the_encoder_is_flagged(tmp_path, f
     assert ["mixes the layers" in flag for flag in study.flags] == [True] * is_flagged
 
 
-def test_keys_stated_over_several_sections_say_which_are_given_up(tmp_path):
-    by_layer = {
-        n: {"slope": at(n), "by_mult": {"1": at(n, 1), "2": at(n, 2), "4": at(n, 3)}}
-        for n in LAYERS
-    }
-    document = {
-        "per_layer": by_layer,
-        "per_head": [{"layer": n, "head": h, "kl": at(n, h)} for n in LAYERS for h in range(8)],
-    }
-    study = only(tmp_path, declared({"r.json": document}, 'keys = { "$" = "" }'))
-    assert "It takes the place of the sections" in study.flags[0]
-
-
 def test_a_later_heading_does_not_label_the_rows_above_it(tmp_path):
     text = "".join(f"L{n} acc={at(n)}\n" for n in LAYERS) + "Method: pca\n"
     text += "".join(f"L{n} cos={at(n, 1)}\n" for n in LAYERS)

@@ -310,3 +310,23 @@ def test_a_renumbered_layer_keeps_its_name_beside_an_embedding(tmp_path):
         "embeds": at(0),
         "pool1": at(1),
     }
+
+
+@pytest.mark.parametrize("whole", [[], ["run_2"], ["run_1", "run_2", "run_3"]])
+def test_just_the_columns_that_are_said_to_be_seeds_are_averaged(tmp_path, whole):
+    runs = pd.DataFrame({f"run_{n}": curve(n * n) for n in (1, 2, 3)}) * 100
+    runs[whole] = runs[whole].round().astype(int)
+    frame = runs.assign(layer=LAYERS, **({} if whole[1:] else {"run_4": curve(30)}))
+    stated = 'roles = { run_1 = "seed", run_2 = "seed", run_3 = "seed" }'
+    study = only(tmp_path, declared({"acc.csv": frame}, stated))
+    rows = layerscope.table(study, "metric=acc")
+    assert list(rows["value"]) == pytest.approx(list(runs.mean(axis=1))) and set(rows["n"]) == {3}
+    assert not study.flags
+
+
+def test_two_columns_that_number_the_seeds_stay_keys(tmp_path):
+    frame = pd.concat(table(a + 2 * b, first=a, second=b) for a in (0, 1) for b in (0, 1))
+    study = only(
+        tmp_path, declared({"r.csv": frame}, 'roles = { first = "seed", second = "seed" }')
+    )
+    assert list(layerscope.table(study, "")["value"]) == pytest.approx(curve(1.5))

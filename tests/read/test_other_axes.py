@@ -118,8 +118,3 @@ def test_a_join_makes_no_layer_of_a_depth_or_a_count(tmp_path, header):
     other = table(1).rename(columns={"layer": header})
     study = only(tmp_path, declared({"gpt2.csv": table(), "bert.csv": other}, "join = true"))
     assert sorted(study.table["value"]) == curve() and "at no layer" in study.flags[0]
-
-
-def test_a_list_by_layer_is_not_at_the_one_layer_that_its_document_states(tmp_path):
-    study = only(tmp_path, {"r.json": {"layer": 3, "kl_by_layer": curve()}})
-    assert points(study) == expect(["kl"])

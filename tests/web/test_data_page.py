@@ -409,4 +409,13 @@ def test_a_plain_table_is_offered_no_pattern_for_printed_lines(connect, results)
 def test_the_preview_of_a_join_names_the_metrics_that_it_no_longer_draws(connect, results):
     write(results, {"flat.csv": pd.DataFrame({"layer": LAYERS, "recovery": 0.25})})
     page = connect().get("/data?study=r&join=flat").text
-    assert "no longer read as metrics: recovery." in page
+    assert "no longer metrics, until you make them so again: “recovery”." in page
+
+
+def test_the_preview_of_a_join_says_what_becomes_of_a_declared_name(connect, results):
+    toml = 'version = 1\n[[study]]\nfiles = ["lens.csv"]\nnames = { acc = "kl" }'
+    write(results, {"lens.csv": table(1), "layerscope.toml": toml})
+    client = connect()
+    page = client.get("/data?study=r&join=lens").text
+    assert "says of “lens” will not apply" in page and "of “lens”, “kl” becomes “acc”." in page
+    assert "of “r”, “acc” becomes “kl”." in client.get("/data?study=lens&join=r").text

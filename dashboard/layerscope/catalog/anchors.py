@@ -25,6 +25,7 @@ from layerscope.read.shifting import FILES
 _BY_VALUE = ("labels", "without", "shifts")
 _TABLES = (*_BY_VALUE, "roles", "names")
 _REPEATS = ("repeat", *REPEAT_KINDS)
+_GONE = "left out, and gone"
 _SAMPLED = 5
 """Values that a step does not name, by which its column is known again."""
 
@@ -66,6 +67,8 @@ def anchored(step: Step, plan: Plan, earlier: Sequence[Step]) -> Step:
         if step.change.get("roles", {}).get(name) in _REPEATS:
             wanted |= {*{_form(value): value for value in values}.values()}
         places[name] = {v: own for v in sorted(wanted) if (own := tree.places(name.lower(), v))}
+        # Whoever corrects the column again has seen the flag, which then ends.
+        places[name] = {**{value: [] for value in gone(earlier)}, **places[name]}
     return replace(step, places=places)
 
 
@@ -98,19 +101,31 @@ def _with_files(step: Step, plan: Plan, moved_elsewhere: Collection[str]) -> Ste
 
 def unmet(steps: Iterable[Step]) -> str:
     """What to say of the values that the steps name but no longer reach."""
+    names = quoted(_standing(steps))
+    return names and f"The correction of {names} is not applied, as nothing singles it out now."
+
+
+def gone(steps: Iterable[Step]) -> list[str]:
+    """The values that were left out, and whose files are no longer there under those names."""
+    return [value for value, said in _standing(steps).items() if said == _GONE]
+
+
+def _standing(steps: Iterable[Step]) -> dict[str, Any]:
     standing: dict[Any, Any] = {}
     for step in steps:
         standing = merged(standing, step.unmet if isinstance(step, Respelled) else {})
-    names = quoted(dict.fromkeys(value for own in standing.values() for value in own if own[value]))
-    return names and f"The correction of {names} is not applied, as nothing singles it out now."
+    return {value: own[value] for own in standing.values() for value in own if own[value]}
 
 
 def strangers(steps: Sequence[Step]) -> str:
     """What to say of files that came later, and that a correction of others has averaged."""
     latest = {n: own for s in steps if isinstance(s, Respelled) for n, own in s.strangers.items()}
-    left_out = folded(steps).get("without", {})
+    labels, left_out = (folded(steps).get(table, {}) for table in ("labels", "without"))
     names = quoted(
-        v for name, own in latest.items() for v in own if v not in left_out.get(name, ())
+        value
+        for column, own in latest.items()
+        for value in own
+        if (labels.get(column, {}).get(value) or value) not in left_out.get(column, ())
     )
     return names and (
         f"Later files are averaged with the repeats, though they are named otherwise: {names}. "
@@ -238,6 +253,12 @@ def _respelled(step: Step, tree: _Tree) -> Step:
                 if not stated:  # An empty one would take back what earlier steps said.
                     continue
             change[table][name if now in ("", then) else now] = stated
+        # A file that is renamed is no longer among those that were split off.
+        settled = [v for v in places if not places[v] or (step.action and found[v].is_gone)]
+        if settled:
+            lost["without", then] = dict(lost.get(("without", then), ())) | dict.fromkeys(
+                settled, ""
+            )
     own = Respelled(**vars(step), unmet=lost, strangers=unseen, stored=step.change)
     return replace(own, change=change)
 
@@ -253,6 +274,8 @@ def _by_value(stated: Any, found: Mapping[str, _Found], column: str, count: int)
             kept[value] = label
         elif column in found[value].values:
             kept |= dict.fromkeys(sorted(found[value].values[column]), label)
-        elif 0 < len(found[value].files) < count or (found[value].is_gone and not is_labels):
+        elif 0 < len(found[value].files) < count:
             lost[value] = label
+        elif found[value].is_gone and not is_labels:
+            lost[value] = _GONE
     return kept if is_labels else list(kept), lost

@@ -1,6 +1,6 @@
 """How two readings of the same files differ, for a correction that is about to be saved."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 import numpy as np
 
@@ -36,10 +36,11 @@ def lacks_all(joined: Built, side: Built) -> bool:
     return {(part.file, part.section) for part in side.recipe.parts} <= joined.emptied
 
 
-def undrawn(sides: Iterable[Recipe], joined: Recipe) -> list[str]:
-    drawn = (f.source for side in sides for f in side.fields if f.role in _DRAWN)
-    others = {field.source for field in joined.fields if field.role not in _DRAWN}
-    return [name for name in dict.fromkeys(drawn) if name in others]
+def metrics_in_join(side: Recipe, joined: Recipe) -> dict[str, str]:
+    """Those of one side that are renamed, with their new names: a blank, if they are not drawn."""
+    now = {f.source: f.name if f.role in _DRAWN else "" for f in joined.fields}
+    then = (field for field in side.fields if field.role in _DRAWN)
+    return {f.name: now[f.source] for f in then if now.get(f.source, f.name) != f.name}
 
 
 def other_roles(

@@ -81,14 +81,12 @@ def make_plans(
             members = _as_divided_then(members, loaded, folder, declared, former) or members
             members = _under_keys(members, declared)
             claimed.update(members)
-            flags: tuple[str, ...] = ()
             if declared.dialect != Dialect():
-                every, members = members, _to_read_again(members, loaded, folder, declared)
-                flags = _given_up(every, members) if declared.keys else ()
+                members = _to_read_again(members, loaded, folder, declared)
             if declared.join:
                 members.sort(key=partial(globs.place_in_lists, folder=folder, declared=declared))
             for group in joining.cluster(members, declared):
-                plans.append(Plan(tuple(group), declared, source.name, flags=flags))
+                plans.append(Plan(tuple(group), declared, source.name))
             if not members and is_complete and source.path not in found.partly_served:
                 listed = quoted(declared.files + declared.sections)
                 cause = f"No readable file matches {listed}. Paths are relative to this file."
@@ -186,17 +184,6 @@ def _to_read_again(
     for m in members:
         alike.setdefault((m.name, m.sheet.tab, declared.sections and m.sheet.part), []).append(m)
     return [max(own, key=lambda member: member.sheet.weight) for own in alike.values()]
-
-
-def _given_up(members: Sequence[Member], chosen: Sequence[Member]) -> tuple[str, ...]:
-    """Stated keys give one table for each file, which may or may not take in its others."""
-    others = (m.sheet.part for m in members if m not in chosen and "layer" in m.columns)
-    names = quoted(dict.fromkeys(others))
-    flag = (
-        f"It takes the place of the sections {names} too. If it lacks their numbers, add "
-        f"“sections” with {quoted(dict.fromkeys(m.sheet.part for m in chosen))} to its [[study]]."
-    )
-    return (flag,) if names else ()
 
 
 def upload_plans(file: Loaded) -> list[Plan]:

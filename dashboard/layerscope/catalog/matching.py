@@ -90,13 +90,9 @@ def joined(planned: Sequence[Plan], records: Records) -> list[Plan]:
 
 
 def together(own: Plan, other: Plan) -> Plan:
-    """What a layerscope.toml says of either holds for both, as their corrections do."""
-    adds = other.declared_in and other.settings is not own.settings
     return replace(
         own,
         members=own.members + other.members,
-        settings=other.settings.overlaid(own.settings) if adds else own.settings,
-        declared_in=own.declared_in or other.declared_in,
         is_joined=True,
         is_upload=own.is_upload and other.is_upload,
         flags=tuple(dict.fromkeys(own.flags + other.flags)),

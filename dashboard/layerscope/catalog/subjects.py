@@ -22,7 +22,7 @@ class Subject:
     plan: Plan
     steps: tuple[Step, ...]
     built: Built | None
-    sides: tuple[Built, ...] = ()
+    sides: tuple["Subject", ...] = ()
     """Of a join that is not saved yet: the studies as they are apart."""
 
     @property
@@ -48,10 +48,9 @@ def joined(subject: Subject, second: Subject, records: Records, builder: Builder
         if side.built and differences.lacks_all(built, side.built):
             raise LayerscopeError(
                 f"Joined, no row of “{side.name}” would be left, as it counts or names its layers "
-                "in another way. Pick the layer in each by hand, or compare them in the explorer."
+                "in another way. Save both with a column “layer”, or compare them in the explorer."
             )
-    sides = tuple(filter(None, (subject.built, second.built)))
-    return Subject(subject.id, plan, (*steps, step), built, sides)
+    return Subject(subject.id, plan, (*steps, step), built, (subject, second))
 
 
 def check_stays(side: Subject, plan: Plan, steps: Sequence[Step], builder: Builder) -> None:

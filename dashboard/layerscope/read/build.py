@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -16,7 +16,7 @@ from layerscope.read.apply import tidy
 from layerscope.read.declarations import BY_COLUMN, Settings, look_up
 from layerscope.read.detect import headers, joined_axes, naming, numberings, roles, spreads
 from layerscope.read.detect.draft import Draft, Reshape
-from layerscope.read.joining import Member
+from layerscope.read.joining import Member, has_sections
 from layerscope.read.long_table import DIMENSION_ROLES
 from layerscope.read.recipe import Field, Part, Recipe
 from layerscope.read.sheet import Sheet, Unfold
@@ -100,15 +100,14 @@ def from_paths(
 
 
 def _parts(
-    members: Sequence[Member], declared: Settings, limits: Limits
+    members: Sequence[Member], declared: Settings, limits: Limits, to_layer: Mapping[Member, Unfold]
 ) -> tuple[list[Part], list[Sheet], list[Sheet], tuple[str, ...]]:
     """Each member's part of the recipe, its sheet raw and unfolded, and what the paths share."""
     limits.check("rows", sum(len(member.sheet) for member in members), "It has too many rows")
     raw = decode.sheets_of(members, declared.dialect, limits)
     columns, shared = from_paths(members, raw, declared)
-    if len({(m.name, m.sheet.tab) for m in members}) < len(members):
+    if has_sections(members):
         columns = {**columns, "section": [sheet.part for sheet in raw]}
-    to_layer = _to_one_axis(members, declared, limits) if declared.join else {}
     parts, sheets = [], []
     for index, (member, sheet) in enumerate(zip(members, raw, strict=True)):
         steps = (sheet.levels, headers.chosen(sheet, declared), to_layer.get(member))
@@ -125,9 +124,9 @@ def _parts(
     return parts, raw, sheets, shared
 
 
-def _to_one_axis(
+def _read_alone(
     members: Sequence[Member], declared: Settings, limits: Limits
-) -> dict[Member, Unfold]:
+) -> dict[Member, Draft]:
     """Each kind of table is read from all the files that have it, whose names may give layers."""
     kinds: dict[Member, Hashable] = {
         m: (m.sheet.part, m.shape.keys, *(c.name for c in m.sheet.columns)) for m in members
@@ -139,15 +138,16 @@ def _to_one_axis(
     for kind, own in alike.items() if len(alike) > 1 else ():
         with suppress(ReadError):  # Some of the files may only be readable with the others.
             alone[kind] = _detect([*own.values()], declared, limits)[1]
-    found = joined_axes.renamings(alone, declared)
-    return {member: found[kind] for member, kind in kinds.items() if kind in found}
+    return {member: alone[kind] for member, kind in kinds.items() if kind in alone}
 
 
 def _detect(
     members: Sequence[Member], declared: Settings, limits: Limits
 ) -> tuple[Recipe, Draft, str]:
     declared = wandb.heeding(members[0].sheet, declared)
-    parts, raw, sheets, shared = _parts(members, declared, limits)
+    alone = _read_alone(members, declared, limits) if declared.join else {}
+    to_layer = joined_axes.renamings(alone, declared)
+    parts, raw, sheets, shared = _parts(members, declared, limits, to_layer)
     context = (raw[0].section, shared[0], raw[0].caption, *shared[1:])
     settings, flags = declared, _flags_by_file(parts, [sheet.flags for sheet in sheets])
     for _ in range(_MOST_RESHAPES):
@@ -184,8 +184,11 @@ def _detect(
     for name in shifting.reached(draft, [part.file for part in parts], settings):
         draft.stated("shifts", name)
     draft.used_keys |= {("keys", place) for sheet in raw for place in sheet.dialect.keys}
-    if declared.join:
-        joined_axes.note_heeded(draft, parts)
+    if to_layer:
+        joined_axes.note_heeded(draft, to_layer.values())
+    if to_layer and not draft.is_declared(draft.having("axis")[0]):
+        doubts = joined_axes.doubts(alone)
+        flags += _by_file(parts, [[doubts[m]] if m in doubts else [] for m in members])
     fields, metrics, series = naming.decide(draft, shared[0])
     rivals = headers.alternatives(raw[0], declared)
     not_used = _by_file(parts, [sheet.unused for sheet in sheets])
@@ -264,7 +267,7 @@ def _flags_by_file(parts: Sequence[Part], flags: Sequence[Sequence[str]]) -> lis
 
 def fields_without_roles(members: Sequence[Member]) -> tuple[Field, ...]:
     """What the user can give a role to, where the rules found no study."""
-    parts, _, sheets, _ = _parts(members, Settings(), Limits.from_environment())
+    parts, _, sheets, _ = _parts(members, Settings(), Limits.from_environment(), {})
     columns = reshape.joined(sheets, parts, Settings()).columns
     fields = [Field(c.name, c.origin, "", "", "", c.sample) for c in columns]
     if all(words.slug(c.name) != "row" for c in columns):

@@ -135,5 +135,10 @@ def cluster(members: Sequence[Member], declared: Settings | None = None) -> list
     return sorted(groups, key=lambda group: order[group[0]])
 
 
+def has_sections(members: Sequence[Member]) -> bool:
+    """Whether some are of one file, as only a user's join makes them."""
+    return len({(member.name, member.sheet.tab) for member in members}) < len(members)
+
+
 def _overlap(fewer: frozenset[str], more: frozenset[str]) -> bool:
     return 2 * len(fewer & more) >= len(fewer | more) or (bool(fewer) and fewer <= more)

@@ -57,6 +57,8 @@ class Draft(Table):
         self.rivals: dict[Column, bool] = {}
         """The other columns that could be the axis, and whether each came close."""
         self.last_resort = self.minor = self.unsure = ""
+        self.axis_guess = ""
+        """What is to be said of the axis, if nothing names it."""
         self.deferred = ""
         """The flag that the axis needs, should no second axis be left."""
         self.made_from: dict[Column, Sequence[Column]] = {}

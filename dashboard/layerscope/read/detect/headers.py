@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from layerscope.errors import quoted
+from layerscope.model.repeats import REPEAT_KINDS
 from layerscope.read import (
     layers,
     modules,
@@ -48,11 +49,25 @@ def with_guess(sheet: Sheet) -> Sheet:
 
 def chosen(sheet: Sheet, declared: Settings) -> Unfold | None:
     """`row` is the place in the file, so is counted before its cells are stacked."""
-    found = _chosen(sheet, declared)
+    found = _runs(sheet, declared) or _chosen(sheet, declared)
     is_wanted = declared.roles.get(look_up(declared.roles, "row") or "") == "axis"
     if not (found and is_wanted) or any(c.name.lower() == "row" for c in sheet.columns):
         return found
     return replace(found, counter="row") if found.counter in ("", "index") else found
+
+
+def _runs(sheet: Sheet, declared: Settings) -> Unfold | None:
+    """Several columns of results that are said to be seeds hold one seed each."""
+    for kind in REPEAT_KINDS if not declared.unfold else ():
+        stated = {name: role for name, role in declared.roles.items() if role == kind}
+        columns = reshape.unfolded(sheet, sheet.levels).columns if len(stated) > 1 else ()
+        numeric = [column for column in columns if column.is_own and column.is_numeric]
+        runs = [column for column in numeric if look_up(stated, column.name)]
+        # Beside results, whole numbers are the seeds themselves.
+        has_results = any(c not in runs and not words.may_be_layer(c.name) for c in numeric)
+        if runs and not (has_results and all(column.is_whole for column in runs)):
+            return Unfold((kind,), {column.name: (column.name, "value") for column in runs})
+    return None
 
 
 def _chosen(sheet: Sheet, declared: Settings) -> Unfold | None:

@@ -1,32 +1,41 @@
 """Gives one name to the layers of tables that a user has joined, where each has its own."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from layerscope.read import words
+from layerscope.read import joining, placing, words
 from layerscope.read.declarations import BY_COLUMN, Settings, look_up
 from layerscope.read.detect.draft import Draft
 from layerscope.read.detect.layer_axis import axis_name
-from layerscope.read.recipe import Part
+from layerscope.read.joining import Member
 from layerscope.read.sheet import Unfold, free_name
 
 _AS_A_WHOLE = ("roles", "names")
 _BY_VALUE = tuple(table for table in BY_COLUMN if table not in _AS_A_WHOLE)
 
 
-def renamings(alone: Mapping[Hashable, Draft], declared: Settings) -> dict[Hashable, Unfold]:
-    """`alone` has each kind of table as it is read by itself. A setting needs its column's name."""
-    axes = {kind: draft.having("axis")[0].name for kind, draft in alone.items()}
+def renamings(alone: Mapping[Member, Draft], declared: Settings) -> dict[Member, Unfold]:
+    """`alone` has each table as it is read by itself. A setting needs its column's name."""
+    axes = {member: draft.having("axis")[0].name for member, draft in alone.items()}
     by_value = _named(axes.values(), declared, _BY_VALUE)
-    if len(set(axes.values())) < 2 or by_value[1:] or not all(map(_is_layer, alone.values())):
+    # Within one file, what a section calls its `depth` is the others' layer.
+    are_alike = joining.has_sections(list(alone)) or all(map(_is_layer, set(alone.values())))
+    if len(set(axes.values())) < 2 or by_value[1:] or not are_alike:
         return {}
     common, *_ = *by_value, *_named(axes.values(), declared, _AS_A_WHOLE), "layer"
-    return {kind: _renaming(alone[kind], axis, common) for kind, axis in axes.items()}
+    return {member: _renaming(alone[member], axis, common) for member, axis in axes.items()}
 
 
-def note_heeded(draft: Draft, parts: Iterable[Part]) -> None:
+def doubts(alone: Mapping[Member, Draft]) -> dict[Member, str]:
+    """A guessed axis stays a guess under its new name, unless another table has just its layers."""
+    places = {d: set(placing.positions(d.axis, None)[0].tolist()) for d in set(alone.values())}
+    known = [own for draft, own in places.items() if not draft.axis_guess]
+    return {m: d.axis_guess for m, d in alone.items() if d.axis_guess and places[d] not in known}
+
+
+def note_heeded(draft: Draft, unfolds: Iterable[Unfold]) -> None:
     """What was said of a column that is now the common axis has had its effect."""
     (axis,) = draft.having("axis")
-    renamed = (pair for part in parts for own in part.unfolds for pair in own.renamed.items())
+    renamed = (pair for own in unfolds for pair in own.renamed.items())
     for name in {old for old, new in renamed if new == axis.name}:
         for table in _AS_A_WHOLE:
             draft.stated(table, name)

@@ -18,7 +18,6 @@ _FEWEST_SWEPT = 6
 _NAME_AND_LAYER = re.compile(r".+?([-_ /](?:l|layer|block)[-_ ]?)\d+(?:([-_ /]).+)?", re.I)
 _LAYER_AND_HEAD = re.compile(r"([(\[]?)\d{1,3}(, ?|[-_:.])\d{1,3}([)\]]?)")
 _WINDOW = re.compile(r"([1-9]?\d)(_|-|_to_)([1-9]?\d)")
-_EACH_LAYER = re.compile(r"(^|_)(by|per)_layer$")
 _STAGES = words.REMOVALS | {"exit"}
 _OPERATIONS = "its values number operations"
 _REASONS = {
@@ -36,7 +35,7 @@ def find_axis(draft: Draft, files: Sequence[str]) -> None:
         found = [*_by_name(draft), *_by_other_name(draft), *_by_labels(draft)]
         found += [*_by_pairs(draft), *_by_windows(draft)]
         # A document's "layer": 12 does not hold for what it has under each of its layers.
-        if _has_each_layer(draft):
+        if any(words.usual_name(c.under) == "layer" and c.origin != "list" for c in draft.free()):
             found = [own for own in found if not own.column or _varies_in_file(draft, own.column)]
         if all(candidate.score < 40 for candidate in found):
             found += positions.candidates(draft)
@@ -71,13 +70,6 @@ def _corrects_stages(draft: Draft, column: Column) -> bool:
     return bool(by_stage & values - by_block if values or by_block else by_stage)
 
 
-def _has_each_layer(draft: Draft) -> bool:
-    if any(words.usual_name(c.under) == "layer" and c.origin != "list" for c in draft.free()):
-        return True
-    has_lists = any(column.origin == "array axis" for column in draft.free())
-    return has_lists and any(_EACH_LAYER.search(words.plain(c.name)) for c in draft.measured())
-
-
 def _varies_in_file(draft: Draft, column: Column) -> bool:
     return bool(column.distinct[1:]) and column.origin != "constant"
 
@@ -93,6 +85,7 @@ def _take(draft: Draft, best: Candidate, *others: Candidate) -> None:
     is_counted = best.column is None or best.column.origin in ("array axis", "list")
     if (best.column and best.column.is_labelled) or (is_counted and draft.settings.shift):
         return
+    draft.axis_guess = best.flag
     flag, draft.deferred = ("", best.flag) if best.is_deferred else (best.flag, "")
     draft.flag(flag)
     if is_counted:

@@ -281,8 +281,8 @@ def _setting_of_folders(draft: Draft, position: Column) -> str:
     """`sparsity_010`, `sparsity_050` and `sparsity_095`. Layers would be evenly spaced."""
     if position.origin != "path" or not position.name.startswith("folder"):
         return ""
-    is_even = len(set(np.diff(np.unique(position.numbers)))) == 1
-    settings = (name for name in draft.context if words.is_setting(name) and name.isalpha())
+    is_even = len(set(np.diff(np.unique(position.numbers))[:-1])) < 2  # The last may be the top.
+    settings = (name for name in draft.context[1:] if words.is_setting(name) and name.isalpha())
     return "" if is_even else next(settings, "")
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from layerscope.errors import ReadError, quoted
+from layerscope.model.repeats import REPEAT_KINDS
 from layerscope.read import words
 from layerscope.read.detect import (
     axis_doubts,
@@ -27,7 +28,7 @@ from layerscope.read.detect import (
     standing,
     starts,
 )
-from layerscope.read.detect.draft import Draft
+from layerscope.read.detect.draft import DECLARED, Draft
 from layerscope.read.sheet import Column
 
 _SINGLE_ROLES = (
@@ -58,6 +59,11 @@ def infer(draft: Draft, files: Sequence[str]) -> None:
 def declared(draft: Draft) -> None:
     for column in draft.columns:
         draft.declare(column)
+        is_of_runs = column.origin == "header" and column.name in REPEAT_KINDS
+        if is_of_runs and {draft.stated("roles", text) for text in column.distinct} == {
+            column.name
+        }:
+            draft.give(column, column.name, DECLARED)
     for role in _SINGLE_ROLES:
         if len(rivals := draft.having(role)) > 1:
             names = quoted(column.name for column in rivals)

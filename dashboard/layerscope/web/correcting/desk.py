@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from layerscope.catalog import differences, looking
-from layerscope.catalog.anchors import strangers
+from layerscope.catalog.anchors import gone, strangers
 from layerscope.catalog.grouping import is_text
 from layerscope.catalog.records import Step, folded, merged
 from layerscope.catalog.subjects import Subject
@@ -30,7 +30,7 @@ from layerscope.render.plotly.figure import drawable
 from layerscope.web.correcting.form import confirming, shift_inputs
 from layerscope.web.correcting.log_lines import Log
 from layerscope.web.correcting.namers import MOST_MEMBERS, Namers
-from layerscope.web.correcting.wording import ROLE_WORDS
+from layerscope.web.correcting.wording import ROLE_WORDS, metrics_in_join
 from layerscope.workspace import Workspace
 
 _MOST_WIDENED = 20
@@ -93,7 +93,8 @@ class Desk:
         sheets = (self.sheet, *(member.sheet for member in self.subject.plan.members))
         facts = tuple({flag for sheet in sheets for flag in sheet.flags})
         flags = self.built.recipe.flags if self.built else ()
-        return not all(f.endswith(facts) for f in flags) or bool(strangers(self.subject.steps))
+        has_changed = strangers(self.subject.steps) or gone(self.subject.steps)
+        return bool(has_changed) or not all(flag.endswith(facts) for flag in flags)
 
     @property
     def moves_layers(self) -> bool:
@@ -112,10 +113,16 @@ class Desk:
         return differences.other_roles(then.recipe, now.recipe, self.draft.get("roles", ()))
 
     @property
-    def undrawn_by_join(self) -> list[str]:
-        """The columns of results that have another role once the studies are joined."""
-        sides = (side.recipe for side in self.subject.sides)
-        return differences.undrawn(sides, self.built.recipe) if self.built else []
+    def join_effects(self) -> list[str]:
+        """What the studies lose by the join that is previewed."""
+        said = []
+        for side in self.subject.sides:
+            if side.plan.declared_in and side.plan.settings is not self.subject.plan.settings:
+                said.append(f"What “{side.plan.declared_in}” says of “{side.name}” will not apply.")
+            if side.built and self.built:
+                changed = differences.metrics_in_join(side.built.recipe, self.built.recipe)
+                said += metrics_in_join(side.name, changed)
+        return said
 
     def _without(self, draft: dict[str, Any], unused: Sequence[tuple[str, str]]) -> dict[str, Any]:
         """Takes back what was said of columns that the draft does away with."""
@@ -171,9 +178,9 @@ class Desk:
         labels, values = labelling.stated_for(field.source, self.stated), field.values
         if self.built and field.role == "axis" and values:
             # Those that the reader has left out, as at no layer, can be given one.
-            gone = self.built.recipe.settings.without.get(field.source, ())
+            dropped = self.built.recipe.settings.without.get(field.source, ())
             known = {*values, *self.stated.without.get(field.source, ())}
-            values = (*values, *(value for value in gone if value not in known))
+            values = (*values, *(value for value in dropped if value not in known))
         return {
             value: (f"labels:{json.dumps([field.source, value])}", labels.get(value, ""))
             for value in (sorted(values, key=int) if all(map(str.isdecimal, values)) else values)
@@ -202,6 +209,7 @@ class Desk:
         is_table = self.sheet.dialect.separator in (",", ";", "\t") and any(
             column.is_numeric for column in self.sheet.columns
         )
+        is_table = is_table and self.sheet.dialect.header not in ("", "none")
         is_unread = self.doubts_lines or not (self.built or is_table)
         return self.log.offers if self.is_text and is_unread and not self.stated.lines else []
 

@@ -50,19 +50,6 @@ def with_names_as_curves(change: Change, sheet: Sheet) -> Change:
     return merged(change, {"roles": dict.fromkeys(names, "dimension")}) if names else change
 
 
-def with_columns_as_repeats(change: Change, sheet: Sheet, fields: Sequence[Field]) -> Change:
-    """Several columns of fractions that are said to be seeds hold one seed each."""
-    stated, numeric = change["roles"], {c.name: c for c in sheet.columns if c.is_numeric}
-    runs = [n for n, c in numeric.items() if stated.get(n) in REPEAT_KINDS and not c.is_whole]
-    if not runs[1:]:
-        return change
-    kind = stated[runs[0]]
-    # The other numbers need a role, which keeps their headers from being unfolded too.
-    others = {f.source: f.role for f in fields if f.source in numeric and f.source not in stated}
-    roles = others | dict.fromkeys(runs, "") | {kind: kind}
-    return merged(change, {"unfold": f"{{{kind}}}", "roles": roles})
-
-
 def with_headers_freed(change: Change, form: Mapping[str, str], saved: Mapping[str, Any]) -> Change:
     """A new pattern for the headers replaces curves picked one by one, whose roles would bar it."""
     pattern, roles = change.get("unfold", ""), saved.get("roles", {}) | change.get("roles", {})

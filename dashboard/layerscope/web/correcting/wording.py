@@ -171,6 +171,13 @@ def side_effect(names: Sequence[str], before: str, after: str) -> str:
     )
 
 
+def metrics_in_join(study: str, changed: Mapping[str, str]) -> Iterator[str]:
+    if renamed := [f"“{old}” becomes “{new}”" for old, new in changed.items() if new]:
+        yield f"Of the metrics of “{study}”, {first_few(renamed)}."
+    if undrawn := quoted(old for old, new in changed.items() if not new):
+        yield f"Of “{study}”, these are no longer metrics, until you make them so again: {undrawn}."
+
+
 def _joined(value: Any) -> str:
     return "; ".join(value) if isinstance(value, list | tuple) else str(value)
 

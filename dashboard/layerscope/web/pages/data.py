@@ -10,7 +10,6 @@ import flask
 from werkzeug.datastructures import MultiDict
 
 from layerscope.errors import LayerscopeError, counted, quoted
-from layerscope.model.repeats import REPEAT_KINDS
 from layerscope.web.correcting import wording
 from layerscope.web.site import asked_view, download, ready_workspace, site
 from layerscope.web.visitors import visitor
@@ -77,8 +76,6 @@ def _draft(desk: Desk, form: MultiDict[str, str]) -> dict[str, Any]:
     change = forms.with_headers_freed(change, form, saved)
     if "series" in change.get("roles", {}).values():
         change = forms.with_names_as_curves(change, desk.sheet)
-    if form.get("give") in REPEAT_KINDS:
-        change = forms.with_columns_as_repeats(change, desk.sheet, desk.fields)
     # A guessed axis must stay the axis, whatever its layers come to be called.
     relabelled = (f for f in desk.fields if f.source in change.get("labels", ()))
     if axis := {field.source: "axis" for field in relabelled if field.role == "axis"}:
