@@ -107,7 +107,8 @@ def before_declarations(
     found = {}
     for (plan, built), name in zip(studies, ids, strict=True):
         short, *longer = candidates_of(plan, built, folder_name)
-        if name == short and any(short in other for other in declared) and not plan.settings.id:
+        has_rival = any(_readable(short) in _readable(other) for other in declared)
+        if name == short and has_rival and not plan.settings.id:
             found[name] = tuple(longer)
     return found
 
