@@ -4,7 +4,6 @@ Paths are read by how they differ, so one more folder turns `x` into `run_x`, or
 `folder_2`. A step therefore notes where its values came from, and is respelled from there.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -65,7 +64,7 @@ def anchored(step: Step, plan: Plan, earlier: Sequence[Step]) -> Step:
         values = sorted(tree.having[name.lower()])
         wanted = {*stated, *values[:_SAMPLED]}
         if step.change.get("roles", {}).get(name) in _REPEATS:
-            wanted |= {*{_form(value): value for value in values}.values()}
+            wanted.update({words.without_numbers(value): value for value in values}.values())
         places[name] = {v: own for v in sorted(wanted) if (own := tree.places(name.lower(), v))}
         # Whoever corrects the column again has seen the flag, which then ends.
         places[name] = {**{value: [] for value in gone(earlier)}, **places[name]}
@@ -120,7 +119,8 @@ def _standing(steps: Iterable[Step]) -> dict[str, Any]:
 def strangers(steps: Sequence[Step]) -> str:
     """What to say of files that came later, and that a correction of others has averaged."""
     latest = {n: own for s in steps if isinstance(s, Respelled) for n, own in s.strangers.items()}
-    labels, left_out = (folded(steps).get(table, {}) for table in ("labels", "without"))
+    stated = folded(steps)
+    labels, left_out = stated.get("labels", {}), stated.get("without", {})
     names = quoted(
         value
         for column, own in latest.items()
@@ -188,12 +188,8 @@ class _Tree:
     def unlike(self, column: str, known: Mapping[str, _Found]) -> list[str]:
         """Its values that differ from each known one in more than their numbers."""
         today = (self.values[column][file] for own in known.values() for file in own.files)
-        forms = set(map(_form, (*known, *today)))
-        return [value for value in self.having[column] if _form(value) not in forms]
-
-
-def _form(value: str) -> str:
-    return re.sub(r"[\d._ -]+", "", value)
+        forms = set(map(words.without_numbers, (*known, *today)))
+        return [own for own in self.having[column] if words.without_numbers(own) not in forms]
 
 
 def _tree(plan: Plan, steps: Sequence[Step]) -> _Tree | None:

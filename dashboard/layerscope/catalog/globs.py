@@ -4,8 +4,9 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import takewhile
+from operator import not_
 
 from layerscope.read.declarations import Settings
 from layerscope.read.joining import Member
@@ -24,9 +25,13 @@ def listed(members: Iterable[Member], folder: str, declared: Settings) -> list[M
 
 def place_in_lists(member: Member, folder: str, declared: Settings) -> tuple[int, int]:
     """The first table of a join gives the names that the others lack, as on the data page."""
-    files = [has_file(member.name, folder, replace(declared, files=(g,))) for g in declared.files]
-    sections = [is_part(member, folder, [glob]) for glob in declared.sections]
-    return [*sections, True].index(True), [*files, True].index(True)
+    name = member.name.removeprefix(folder)
+    sections = (is_part(member, folder, [glob]) for glob in declared.sections)
+    return _first(sections), _first(_is_file(name, glob) for glob in declared.files)
+
+
+def _first(fits: Iterable[bool]) -> int:
+    return sum(1 for _ in takewhile(not_, fits))
 
 
 def is_part(member: Member, folder: str, globs: Sequence[str]) -> bool:
@@ -38,9 +43,12 @@ def is_part(member: Member, folder: str, globs: Sequence[str]) -> bool:
 def has_file(name: str, folder: str, declared: Settings) -> bool:
     if not name.startswith(folder):
         return False
-    name = name[len(folder) :]
-    globs = (posixpath.normpath(glob) for glob in declared.files)
-    return any(name == glob or _matches(name.split("/"), glob.split("/")) for glob in globs)
+    return any(_is_file(name.removeprefix(folder), glob) for glob in declared.files)
+
+
+def _is_file(name: str, glob: str) -> bool:
+    glob = posixpath.normpath(glob)
+    return name == glob or _matches(name.split("/"), glob.split("/"))
 
 
 def _matches(parts: list[str], glob: list[str]) -> bool:

@@ -103,13 +103,14 @@ def before_declarations(
     studies: Sequence[tuple[Plan, Built]], ids: Sequence[str], folder_name: str
 ) -> dict[str, tuple[str, ...]]:
     """A study's id gets shorter once its rivals are declared, as a downloaded file has them."""
-    declared = {plan.settings.id for plan, _ in studies if plan.settings.id}
+    declared = {_readable(plan.settings.id) for plan, _ in studies if plan.settings.id}
     found = {}
     for (plan, built), name in zip(studies, ids, strict=True):
         short, *longer = candidates_of(plan, built, folder_name)
-        has_rival = any(_readable(short) in _readable(other) for other in declared)
-        if name == short and has_rival and not plan.settings.id:
-            found[name] = tuple(longer)
+        if declared and name == short and not plan.settings.id:
+            spelled = _readable(short)
+            if any(spelled in other for other in declared):
+                found[name] = tuple(longer)
     return found
 
 

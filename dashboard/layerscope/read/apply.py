@@ -225,6 +225,8 @@ def _key_columns(table: Table, fields: dict[Column, Field], settings: Settings) 
 def _with_renumbered(labels: Column | None, table: Table, settings: Settings) -> Column | None:
     """`pool1` keeps its name when it is given a place. `L3` would contradict its new number."""
     (column,) = table.having("axis")
+    if not column.unlabelled:
+        return labels
     stated, names = labelling.stated_for(column.name, settings), dict[str, list[str]]()
     for text in column.unlabelled:
         is_numbered = numerals.is_number(text) or layers.parse(text).certain

@@ -365,6 +365,11 @@ def without_axis(name: str) -> str:
     return _STUTTER.sub("", _AXIS_WORDS.sub("", name))
 
 
+def without_numbers(name: str) -> str:
+    """What the names of repeats have in common."""
+    return re.sub(r"[\d._ -]+", "", name)
+
+
 def without_sweep(name: str) -> str:
     """`alphas_tested` and `scale_sweep` give "alphas" and "scale"."""
     return re.sub(r"_(tested|values|sweep|grid|list)$", "", plain(name))

@@ -144,7 +144,7 @@ def depths_in_paths(draft: Draft, files: Sequence[str]) -> None:
 def stacks_along_curves(draft: Draft) -> None:
     """The encoder's layer 3 and the decoder's 1 and 2 share no number, and would be one curve."""
     for column in draft.having("attribute"):
-        stacks = [text.lower() for text in column.distinct] if column.texts else []
+        stacks = [text.lower() for text in column.distinct[:3]] if column.texts else []
         if sorted(stacks) != ["decoder", "encoder"] or draft.is_declared(column):
             continue
         places = placing.positions(draft.axis, None)[0]

@@ -27,7 +27,7 @@ _ROUNDING = 0.1
 
 def differ_only_in_numbers(column: Column) -> bool:
     named = (text for text in column.distinct if text.lower() not in ("", "nan"))
-    return len({re.sub(r"[\d._ -]+", "", text) for text in named}) <= 1
+    return len(set(map(words.without_numbers, named))) <= 1
 
 
 def named(draft: Draft) -> None:

@@ -59,11 +59,10 @@ def infer(draft: Draft, files: Sequence[str]) -> None:
 def declared(draft: Draft) -> None:
     for column in draft.columns:
         draft.declare(column)
-        is_of_runs = column.origin == "header" and column.name in REPEAT_KINDS
-        if is_of_runs and {draft.stated("roles", text) for text in column.distinct} == {
-            column.name
-        }:
-            draft.give(column, column.name, DECLARED)
+        if column.origin == "header" and column.name in REPEAT_KINDS:
+            stated = {draft.stated("roles", header) for header in column.distinct}
+            if stated == {column.name}:
+                draft.give(column, column.name, DECLARED)
     for role in _SINGLE_ROLES:
         if len(rivals := draft.having(role)) > 1:
             names = quoted(column.name for column in rivals)

@@ -206,12 +206,15 @@ class Desk:
     @property
     def line_patterns(self) -> list[list[str]]:
         """Those to offer, for printed lines that are not read, or only in part."""
-        is_table = self.sheet.dialect.separator in (",", ";", "\t") and any(
-            column.is_numeric for column in self.sheet.columns
-        )
-        is_table = is_table and self.sheet.dialect.header not in ("", "none")
-        is_unread = self.doubts_lines or not (self.built or is_table)
-        return self.log.offers if self.is_text and is_unread and not self.stated.lines else []
+        if self.stated.lines or not self.is_text:
+            return []
+        return self.log.offers if self.doubts_lines or not (self.built or self._is_table) else []
+
+    @property
+    def _is_table(self) -> bool:
+        dialect = self.sheet.dialect
+        has_cells = dialect.separator in (",", ";", "\t") and dialect.header not in ("", "none")
+        return has_cells and any(column.is_numeric for column in self.sheet.columns)
 
     @property
     def doubts_lines(self) -> bool:
