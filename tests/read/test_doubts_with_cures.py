@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import layerscope
 from layerscope.catalog import Catalog
 from layerscope.web.correcting.form import confirming
 from read.support import LAYERS, at, curve, declared, only, opened, points, refusal, table, write
@@ -97,3 +98,36 @@ def test_a_spread_that_is_renamed_with_its_metric_stays_its_band(tmp_path):
 def test_a_mark_of_thousands_leaves_a_fraction_alone(tmp_path):
     files = declared({"r.tsv": "layer\tn_on\n0\t1.200\n1\t0.525\n"}, 'thousands = { n_on = "." }')
     assert only(tmp_path, files).table["value"].tolist() == [1200, 0.525]
+
+
+@pytest.mark.parametrize(
+    "name", ["{0}_s{1}", "s{1}-{0}", "{0}_s{1}_3fa9c2d{1}", "{0}_s{1}_wide_{0}", "{0}-S{1}"]
+)
+def test_an_s_in_the_names_of_files_is_made_the_seed_by_one_button(tmp_path, name):
+    runs = [("adam", 0), ("adam", 1), ("muon", 0), ("muon", 1), ("muon", 2)]
+    files = {f"{name.format(*run)}.csv": table(n) for n, run in enumerate(runs)}
+    study = taking(tmp_path, files, first_offer)
+    drawn = layerscope.table(study, "").sort_values(["file", "layer"])
+    assert drawn["value"].tolist() == pytest.approx(curve(0.5) + curve(3))
+    assert study.repeats == ("seed",) and not study.flags
+
+
+def test_no_button_is_offered_for_a_seed_that_one_pattern_cannot_reach(tmp_path):
+    names = ["ours_small_s0", "ours_small_s1", "ours_s0", "ours_s1", "s0_base", "s1_base"]
+    snapshot = opened(tmp_path, {f"{name}.csv": table(n) for n, name in enumerate(names)})
+    (recipe,) = snapshot.recipes.values()
+    assert "may be a seed" in recipe.flags[0] and not recipe.offered_in(recipe.flags[0])
+
+
+def test_headers_of_unlike_size_that_are_read_as_series_are_flagged(tmp_path):
+    rows = table(metric="attention_weight").assign(source_position=[14, 30, 90, 41, 25, 77])
+    study = taking(tmp_path, {"sources.csv": rows}, first_offer)
+    assert set(study.metrics) == {"attention_weight", "source_position"} and not study.dimensions
+
+
+def test_files_of_unlike_size_that_are_read_as_series_are_flagged(tmp_path):
+    by_layer = {f"layer_{n}": at(n) for n in LAYERS}
+    files = {"work.json": {key: 1e4 * own for key, own in by_layer.items()}, "held.json": by_layer}
+    assert set(taking(tmp_path / "a", files, first_offer).metrics) == {"work", "held"}
+    files["work.json"] = {key: 3 * own for key, own in by_layer.items()}
+    assert not only(tmp_path / "b", files).flags

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import layerscope
-from read.support import curve, declared, only, opened, table
+from read.support import LAYERS, curve, declared, only, opened, points, table
 
 ONE, OTHER = [0.011, 0.012, 0.013, 0.014, 0.015, 0.016], [0.021, 0.022, 0.023, 0.024, 0.025, 0.026]
 
@@ -61,3 +61,13 @@ def test_a_plus_minus_that_makes_no_band_is_said_to_be_unused(tmp_path):
     assert found["both"].studies["r"].table["spread"].tolist() == ONE
     assert "± or interval in the cells of “acc”" in said["both"]
     assert "± or interval in the cells of “score”" in said["scores"] and not said["one"]
+
+
+def test_an_interval_may_have_its_metric_between_ci_and_the_end(tmp_path):
+    rows = table(2, metric="accuracy").assign(f1=curve(2))
+    rows = rows.assign(ci_accuracy_lower=curve(1), ci_accuracy_upper=curve(3))
+    study = only(tmp_path, {"r.csv": rows.assign(ci_f1_lower=curve(0), ci_f1_upper=curve(4))})
+    assert list(study.metrics) == ["accuracy", "f1"]
+    lows = points(study, "low")
+    assert [lows[n, "accuracy"] for n in LAYERS] == curve(1)
+    assert [lows[n, "f1"] for n in LAYERS] == curve(0)

@@ -20,7 +20,7 @@ from layerscope.read.sheet import Dialect, Sheet
 
 class FormerTables:
     def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+        self.limits = limits
         self._members: WeakKeyDictionary[Loaded, tuple[Member, ...]] = WeakKeyDictionary()
 
     def members(self, files: Iterable[Loaded]) -> list[Member]:
@@ -37,7 +37,7 @@ class FormerTables:
         source, first = file.source, file.members[0].sheet
         try:
             dialect = Dialect(is_former=True)
-            sheets = decode.read_file(Path(source.path), source.name, self._limits, dialect)
+            sheets = decode.read_file(Path(source.path), source.name, self.limits, dialect)
         except ReadError:
             return file.members
         present = {_outline(member.sheet): member for member in file.members}

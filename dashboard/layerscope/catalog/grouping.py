@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 
-from layerscope.catalog import globs
+from layerscope.catalog import globs, stated_keys
 from layerscope.catalog.file_sheets import Loaded
 from layerscope.catalog.former_tables import FormerTables, is_document, lacking
 from layerscope.catalog.scan import Found, Source
@@ -79,7 +79,7 @@ def make_plans(
         for declared in (shifting.under(folder, own) for own in stated):
             members = globs.listed(served, folder, declared)
             members = _as_divided_then(members, loaded, folder, declared, former) or members
-            members = _under_keys(members, declared)
+            members = stated_keys.tables_meant(members, declared, former.limits)
             claimed.update(members)
             if declared.dialect != Dialect():
                 members = _to_read_again(members, loaded, folder, declared)
@@ -159,17 +159,6 @@ def _as_divided_then(
     # A name for a part of the path fits no table, and must not have every file read twice.
     tried = documents if now[0] else documents[:1]
     return listed(files) if tried and misfit(listed(tried)) < now else []
-
-
-def _under_keys(members: list[Member], declared: Settings) -> list[Member]:
-    """With no `sections`, stated keys are about those under them, in files that have any."""
-    places = () if declared.sections else declared.dialect.keys
-    starts = tuple(place.replace(".*", "")[2:] + "." for place in places)
-    if not starts or "." in starts:
-        return members
-    under = {m for m in members if any(f"{name}.".startswith(starts) for name in m.sheet.holds)}
-    having = {member.path for member in under}
-    return [member for member in members if member in under or member.path not in having]
 
 
 def _to_read_again(

@@ -234,7 +234,7 @@ def _detect(
         last_resort=draft.last_resort,
         minor=draft.minor,
         unsure=draft.unsure,
-        sections=tuple(dict.fromkeys(sheet.part for sheet in raw if sheet.part)),
+        sections=tuple(dict.fromkeys(m.sheet.part for m in members if m.sheet.part)),
     )
     return recipe, draft, shared[0]
 

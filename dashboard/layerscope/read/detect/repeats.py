@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
+from itertools import count
 
 import numpy as np
 import pandas as pd
 
-from layerscope.errors import first_few, quoted
+from layerscope.errors import ReadError, first_few, quoted
 from layerscope.model.repeats import dependent_kind
-from layerscope.read import paths, value_names, words
+from layerscope.read import paths, patterns, value_names, words
 from layerscope.read.declarations import look_up
 from layerscope.read.detect.draft import Draft, Reshape
 from layerscope.read.sheet import Array, Column
@@ -21,6 +23,7 @@ _NUMBERED = re.compile(r"(seed|fold)[ _-]?\d+", re.I)
 _ENDS_NUMBERED = re.compile(r"(.+?)([ _/-]+(seed|fold)[ _=-]?)(\d+)([^*{}\d]*)", re.I)
 _SHORT_SEED = re.compile(r"(?:^|[_-])s(\d+)(?![^_-])", re.I)
 _TIME_OR_HASH = r"20\d\d-?\d\d-?\d\d[-_T]\d{6}|(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{8,}"
+_RUN_MARK = re.compile(rf"(?<![^_-])(s\d+|{_TIME_OR_HASH})(?![^_-])", re.I)
 _ROUNDING = 0.1
 """How far a saved mean may be from the true one, in standard deviations of the repeats."""
 
@@ -112,10 +115,31 @@ def marked_in_paths(draft: Draft) -> None:
             table = {"labels": {column.name: labels}}
             draft.offer_change("Average over the runs", table, fact, cure)
         elif _look_like_seeds({n for t in labels for n in _SHORT_SEED.findall(t)}, fewest=2):
-            draft.flag(
-                f"The s in {quoted(labels, 2)} may be a seed, but each is drawn as a series. To "
-                "average them, name the parts of the paths with a “pattern” that has s{seed}."
-            )
+            fact = f"The s in {quoted(labels, 2)} may be a seed, but each is drawn as a series."
+            cure = "To average them, name the parts of the paths with a “pattern” that has s{seed}."
+            if not seed and (pattern := _pattern_with_seed(column)):
+                split = {"split": {column.name: pattern}}
+                draft.offer_change("Average over the seeds", split, fact, cure)
+            else:
+                draft.flag(f"{fact} {cure}")
+
+
+def _pattern_with_seed(column: Column) -> str:
+    """`{file}_s{seed}_*` for `adam_s0_3fa9c2d1` and its like. Empty if no one pattern fits all."""
+    divided = [_RUN_MARK.split(text) for text in column.distinct]
+    pattern, names = "", (f"{{{column.name}{f'_part_{n}' * (n > 1)}}}" for n in count(1))
+    for place, pieces in enumerate(zip(*divided, strict=False)):
+        if place % 2:
+            pattern += f"{pieces[0][0]}{{seed}}" if _SHORT_SEED.match(pieces[0]) else "*"
+        elif len(set(pieces)) > 1:
+            pattern += re.sub(r"[^_-](.*[^_-])?", next(names), pieces[0])
+        else:
+            pattern += pieces[0]
+    with suppress(ReadError):
+        found = map(patterns.compiled(pattern).fullmatch, column.distinct)
+        if all(own and own.groupdict().get("seed", "").isdecimal() for own in found):
+            return pattern
+    return ""
 
 
 def only_names_runs(draft: Draft, column: Column) -> bool:

@@ -55,12 +55,20 @@ def headers_as_series(draft: Draft) -> None:
             f'First make it a column: unfold = "{{{made[0]}}}".'
         )
     are_conditions = words.most(not words.CONDITIONS.isdisjoint(words.words(n)) for n in names)
-    if kind and is_by_words and not (role or are_conditions):
+    is_doubted = (is_by_words and not are_conditions) or (
+        kind not in ("", "model") and not has_average and _differ_in_size(guessed)
+    )
+    if is_doubted and kind and not (role or draft.having("metric_name")):
         flag = f"Nothing names the numbers, and {quoted(names, 2)} are read as series."
         roles = {made[0]: "metric_name"} if made else {c.name: "metric" for c in guessed}
         draft.offer_change("Read them as metrics", {"roles": roles}, flag)
     for column in guessed:
         draft.give(column, "series", f"its header names a {kind or 'series'}, not a metric")
+
+
+def _differ_in_size(columns: list[Column]) -> bool:
+    sizes = pd.DataFrame(dict(enumerate(c.numbers[:_SAMPLE] for c in columns))).abs().median()
+    return bool(sizes.max() > _APART * sizes.min())
 
 
 def _one_averages_others(columns: list[Column]) -> bool:
@@ -123,6 +131,19 @@ def metric_in_path(draft: Draft) -> None:
             if known and column.name != "split":
                 fact = f"Nothing names the numbers, and {quoted(known[:1])} is read as a series."
                 draft.doubt(fact, "each is a metric", column, "metric_name")
+            elif _are_unlike_files(draft, column):
+                named = quoted(column.distinct, 2)
+                fact = f"Nothing names the numbers, and {named} are read as series."
+                draft.doubt(fact, "they are metrics", column, "metric_name", "them")
+
+
+def _are_unlike_files(draft: Draft, column: Column) -> bool:
+    values = draft.values()
+    is_open = column.origin == "path" and not (column.is_numeric or draft.renamed(column))
+    if not is_open or [c.name for c in values] != ["value"] or draft.renamed(values[0]):
+        return False
+    is_named = any(map(words.is_headline, draft.context[:2]))
+    return not is_named and _ratio_of_sizes(values[0], column) > _APART
 
 
 def _doubt_metrics_in_path(draft: Draft, column: Column) -> None:

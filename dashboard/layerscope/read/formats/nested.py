@@ -7,6 +7,7 @@ the same levels make one table, which also gets the values of the records around
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -208,10 +209,27 @@ class _Walk:
             ]
             # Under "layers" or "models" lie labels, unless those are the keys and these the values.
             are_values = nesting.is_label(path) and nesting.holds_fractions(samples[keys[0]])
-            self.visit(level, (*path, "value") if are_values else path, inside, depth, f"{place}.*")
+            below = (*path, "value") if are_values else path
+            with self._spelled_out(place, keys):
+                self.visit(level, below, inside, depth, f"{place}.*")
         # Plain values come first: they say what the lists beside them are for.
         for key in sorted(by_key, key=lambda key: not nesting.is_scalar(samples[key])):
             self.visit(table, (*path, key), by_key[key], depth, f"{place}.{key}")
+
+    @contextmanager
+    def _spelled_out(self, place: str, keys: list[str]) -> Iterator[None]:
+        """In a stated place, one of a level's keys stands for all of them, as `*` does."""
+        outer = self.declared
+        starred = {
+            own: f"{place}.*{own.removeprefix(f'{place}.{key}')}"
+            for own in outer
+            for key in keys
+            if f"{own}.".startswith(f"{place}.{key}.")
+        }
+        self.declared = {**outer, **{star: outer[own] for own, star in starred.items()}}
+        yield
+        self.declared = outer
+        self.levels |= {p: outer[p] for p, s in starred.items() if self.levels.get(s) == outer[p]}
 
     def _scopes(self, value: dict[str, Any], outer: Scope) -> Iterable[Scope]:
         return label_lists.in_sight(value, outer)
