@@ -6,7 +6,7 @@ import pytest
 from layerscope import View
 from layerscope.catalog import Catalog
 from layerscope.workspace import Workspace
-from read.support import LAYERS, at, curve, opened, points, table, write
+from read.support import LAYERS, at, catalog_of, curve, opened, points, table, write
 
 
 def workbook(path):
@@ -34,7 +34,7 @@ def readings(snapshot):
 @pytest.mark.parametrize("name", SEVERAL_TABLES)
 def test_a_correction_of_one_table_of_a_file_reaches_no_other(tmp_path, name, place):
     files = {name: SEVERAL_TABLES[name]}
-    catalog = Catalog([write(tmp_path / "r", files)], tmp_path / "state")
+    catalog = catalog_of(tmp_path, files)
     studies = list(catalog.refresh().studies.values())
     metric = next(iter(studies[place].metrics))
     corrected = catalog.correct(studies[place].id, names={metric: "mine"})
@@ -45,7 +45,7 @@ def test_a_correction_of_one_table_of_a_file_reaches_no_other(tmp_path, name, pl
 
 def test_links_to_the_other_sections_open_beside_the_download(tmp_path):
     files = {"r.json": SEVERAL_TABLES["r.json"]}
-    catalog = Catalog([write(tmp_path / "r", files)], tmp_path / "state")
+    catalog = catalog_of(tmp_path, files)
     catalog.correct("r-heads", title="Heads")
     copy = Catalog(
         [write(tmp_path / "copy", files | {"layerscope.toml": catalog.corrections_toml()})]
@@ -57,7 +57,7 @@ def test_links_to_the_other_sections_open_beside_the_download(tmp_path):
 
 def test_a_join_of_other_sections_of_each_file_takes_in_no_more(tmp_path):
     files = {f"{name}.json": SEVERAL_TABLES["r.json"] for name in ("gpt2", "bert")}
-    catalog = Catalog([write(tmp_path / "r", files)], tmp_path / "state")
+    catalog = catalog_of(tmp_path, files)
     probes, heads = catalog.refresh().studies
     catalog.join(catalog.split(probes, ["gpt2.json"]).id, heads)
     again = opened(tmp_path / "copy", files | {"layerscope.toml": catalog.corrections_toml()})

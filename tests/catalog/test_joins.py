@@ -2,17 +2,10 @@
 
 import pytest
 
-from layerscope.catalog import Catalog
 from layerscope.errors import LayerscopeError
-from read.support import LAYERS, at, curve, expect, only, points, table, write
+from read.support import LAYERS, at, catalog_of, curve, expect, only, points, table
 
 BOTH = expect(["gpt2", "acc"], ["bert", "acc"])
-
-
-def catalog_of(tmp_path, files):
-    catalog = Catalog([write(tmp_path / "r", files)], tmp_path / "state")
-    catalog.refresh()
-    return catalog
 
 
 def drawn(study):

@@ -69,6 +69,13 @@ def opened(folder, files=None, **options):
     return snapshot
 
 
+def catalog_of(tmp_path, files):
+    """One that can keep corrections."""
+    catalog = Catalog([write(tmp_path / "r", files)], tmp_path / "state")
+    catalog.refresh()
+    return catalog
+
+
 def members_of(folder, files):
     write(folder, files)
     sheets = {name: decode.read_file(folder / name, name, Limits()) for name in files}

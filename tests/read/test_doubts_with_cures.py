@@ -4,14 +4,24 @@ import numpy as np
 import pytest
 
 import layerscope
-from layerscope.catalog import Catalog
 from layerscope.web.correcting.form import confirming
-from read.support import LAYERS, at, curve, declared, only, opened, points, refusal, table, write
+from read.support import (
+    LAYERS,
+    at,
+    catalog_of,
+    curve,
+    declared,
+    only,
+    opened,
+    points,
+    refusal,
+    table,
+)
 
 
 def taking(tmp_path, files, choose):
     """The study after the change that `choose` makes of its recipe."""
-    catalog = Catalog([write(tmp_path / "r", files)], tmp_path / "state")
+    catalog = catalog_of(tmp_path, files)
     ((name, recipe),) = catalog.refresh().recipes.items()
     return catalog.correct(name, **choose(recipe)).studies[name]
 

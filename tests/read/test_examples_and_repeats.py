@@ -11,7 +11,7 @@ import layerscope
 from layerscope.config.limits import Limits
 from layerscope.read.build import build, detect
 from layerscope.read.declarations import Settings
-from read.support import declared, members_of, only
+from read.support import at, curve, declared, members_of, only, points
 
 pytestmark = pytest.mark.filterwarnings("ignore::layerscope.LayerscopeWarning")
 
@@ -162,3 +162,12 @@ def test_a_part_of_the_layers_labels_can_be_left_out(tmp_path):
     rows["layer"] = "blocks." + rows["layer"].astype(str) + "." + rows.pop("part")
     study = only(tmp_path, declared({"r.csv": rows}, 'without = { component = ["attn"] }'))
     assert study.values("component") == ["mlp"] and values(study, "metric=auroc") == auroc(parts[1])
+
+
+@pytest.mark.parametrize(
+    ("role", "name"), [("seed", "seed"), ("fold", "fold"), ("repeat", "axis_0")]
+)
+def test_an_unnamed_axis_is_called_after_its_kind_of_repeat(tmp_path, role, name):
+    files = {"acc.npy": np.array([curve(n) for n in range(3)])}
+    study = only(tmp_path, declared(files, f'roles.axis_0 = "{role}"'))
+    assert study.repeats == (name,) and points(study)["2", 4, "acc"] == at(4, 2)

@@ -6,11 +6,11 @@ import pytest
 import tomli_w
 
 import layerscope
-from layerscope.catalog import Catalog
 from layerscope.model.metrics import describe
 from read.support import (
     LAYERS,
     at,
+    catalog_of,
     curve,
     declared,
     expect,
@@ -19,7 +19,6 @@ from read.support import (
     points,
     refusal,
     table,
-    write,
 )
 
 
@@ -257,7 +256,7 @@ def test_the_k_of_top_k_is_no_layer(tmp_path):
 
 def test_a_depth_beside_a_hidden_width_is_flagged_and_its_offer_finds_the_layers(tmp_path):
     files = {f"h{width}_l6_acc.npy": np.array(curve(n)) for n, width in enumerate((128, 512))}
-    catalog = Catalog([write(tmp_path / "r", files)], tmp_path / "state")
+    catalog = catalog_of(tmp_path, files)
     ((name, recipe),) = catalog.refresh().recipes.items()
     (offer,) = (own for own in recipe.alternatives if "network's depth" in own.flag)
     rows = catalog.take_step(name, offer.table).built.study.table

@@ -8,17 +8,13 @@ import pytest
 
 from layerscope.catalog import Catalog
 from layerscope.errors import ReadError
-from read.support import LAYERS, at, curve, declared, expect, only, points, table, write
+from read.support import LAYERS, at, catalog_of, curve, declared, expect, only, points, table, write
 
 BOTH = expect(("bert", "acc"), ("gpt2", "acc"))
 
 
 def from_one(series=0, **constants):
     return table(series, **constants).assign(layer=range(1, 7))
-
-
-def catalog_of(tmp_path, files):
-    return Catalog([write(tmp_path / "r", files)], tmp_path / "state")
 
 
 def the_study(catalog):

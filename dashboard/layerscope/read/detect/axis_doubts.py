@@ -22,8 +22,8 @@ def offer_rivals(draft: Draft) -> None:
 
 def unless_said(draft: Draft) -> None:
     """A second axis may have turned out to be none, and so to have no flag."""
-    if not (draft.having("grid") or draft.first_guesses):
-        draft.flag(draft.deferred)
+    if draft.is_guess_deferred and not (draft.having("grid") or draft.first_guesses):
+        draft.flag(draft.axis_guess)
 
 
 def history_among_layers(draft: Draft) -> None:
@@ -46,6 +46,6 @@ def doubt_axis(draft: Draft, *others: Column) -> None:
     if place := phrases.unnamed(axis, draft.columns):
         fact = f"Nothing names the layers, so {place} are taken for them."
     draft.flag(fact)
-    draft.deferred = ""
+    draft.is_guess_deferred = False
     for other in others:
         draft.doubt(fact, "that is wrong", other, "axis")

@@ -59,8 +59,8 @@ class Draft(Table):
         self.last_resort = self.minor = self.unsure = ""
         self.axis_guess = ""
         """What is to be said of the axis, if nothing names it."""
-        self.deferred = ""
-        """The flag that the axis needs, should no second axis be left."""
+        self.is_guess_deferred = False
+        """Whether that is flagged only should no second axis be left."""
         self.made_from: dict[Column, Sequence[Column]] = {}
         self.first_guesses: dict[Column, str] = {}
         """What the first release called each axis that nothing names: `head` or `index`."""

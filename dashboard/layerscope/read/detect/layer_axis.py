@@ -85,8 +85,8 @@ def _take(draft: Draft, best: Candidate, *others: Candidate) -> None:
     is_counted = best.column is None or best.column.origin in ("array axis", "list")
     if (best.column and best.column.is_labelled) or (is_counted and draft.settings.shift):
         return
-    draft.axis_guess = best.flag
-    flag, draft.deferred = ("", best.flag) if best.is_deferred else (best.flag, "")
+    draft.axis_guess, draft.is_guess_deferred = best.flag, best.is_deferred
+    flag = "" if best.is_deferred else best.flag
     draft.flag(flag)
     if is_counted:
         draft.offer_change("Count the layers from 1", {"shift": 1}, flag)

@@ -173,6 +173,8 @@ def _wanted(draft: Draft, column: Column) -> str:
         kind = value_names.kind_of(column.distinct[:200])
         if kind not in {draft.usual(other) or other.name for other in draft.columns}:
             own = kind
+    if not own and choice.role == "repeat" and is_made_up and column.origin != "path":
+        own = choice.kind
     if column.origin == "path" and column.name.endswith("split") and _name_runs(column.distinct):
         own = "experiment"
     if choice.role == "dimension" and own == layer_axis.axis_name(draft):
