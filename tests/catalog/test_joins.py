@@ -101,3 +101,33 @@ def test_a_section_by_depth_joins_one_by_layer_of_its_file(tmp_path):
     document = {"probe": [{"layer": n, "acc": at(n)} for n in LAYERS], "lens": by_depth}
     study = catalog_of(tmp_path, {"r.json": document}).join("r-probe", "r-lens").built.study
     assert by_metric(study) == expect(["acc"], ["kl"])
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize(
+    "others",
+    [
+        {f"lens/{layer}.json": {"kl": at(layer, 1)} for layer in LAYERS},
+        {f"v2/lens/step_9_{layer:02}.json": {"kl": at(layer, 1)} for layer in LAYERS},
+        {"lens_by_layer.csv": table(1, metric="kl")[["kl"]]},
+    ],
+    ids=["bare numbers", "among other numbers", "the order of rows"],
+)
+def test_layers_that_nothing_names_are_joined_with_a_column(tmp_path, others, is_first):
+    catalog = catalog_of(tmp_path, {"probe.csv": table(), **others})
+    sides = sorted(catalog.snapshot().studies, key="probe".__eq__, reverse=not is_first)
+    study = catalog.join(*sides).built.study
+    assert by_metric(study) == expect(["acc"], ["kl"])
+    assert len({key[:-2] for key in drawn(study)}) <= 2
+
+
+def test_a_sweep_that_spells_its_layers_in_two_ways_is_flagged_and_can_be_joined(tmp_path):
+    files = {f"plm/cdg_{n}/perf.json": {"f1": at(n)} for n in LAYERS}
+    files |= {f"random/cdg_layer_{n}/perf.json": {"f1": at(n, 1)} for n in LAYERS}
+    catalog = catalog_of(tmp_path, files)
+    related = {name: [*r.related.values()] for name, r in catalog.snapshot().recipes.items()}
+    assert related == {"plm-perf": ["random-perf"], "random-perf": ["plm-perf"]}
+    study = catalog.join(*related).built.study
+    assert points(study) == expect(["plm", "f1"], ["random", "f1"]) and not study.flags
+    again = only(tmp_path / "copy", files | {"layerscope.toml": catalog.corrections_toml()})
+    assert points(again) == points(study)

@@ -133,11 +133,3 @@ def test_headers_of_unlike_size_that_are_read_as_series_are_flagged(tmp_path):
     rows = table(metric="attention_weight").assign(source_position=[14, 30, 90, 41, 25, 77])
     study = taking(tmp_path, {"sources.csv": rows}, first_offer)
     assert set(study.metrics) == {"attention_weight", "source_position"} and not study.dimensions
-
-
-def test_files_of_unlike_size_that_are_read_as_series_are_flagged(tmp_path):
-    by_layer = {f"layer_{n}": at(n) for n in LAYERS}
-    files = {"work.json": {key: 1e4 * own for key, own in by_layer.items()}, "held.json": by_layer}
-    assert set(taking(tmp_path / "a", files, first_offer).metrics) == {"work", "held"}
-    files["work.json"] = {key: 3 * own for key, own in by_layer.items()}
-    assert not only(tmp_path / "b", files).flags

@@ -188,7 +188,8 @@ def test_seeds_that_a_time_in_each_name_keeps_apart(tmp_path):
 
 def test_steps_of_six_digits_are_no_times(tmp_path):
     steps = {0: (100000, 200000), 1: (100500, 200500)}
-    files = {f"net_{step}.csv": table(seed, seed=seed) for seed in steps for step in steps[seed]}
+    runs = [(seed, step) for seed in steps for step in steps[seed]]
+    files = {f"net_{step}.csv": table(n, seed=seed) for n, (seed, step) in enumerate(runs)}
     assert not only(tmp_path, files).flags
 
 

@@ -201,3 +201,11 @@ def test_methods_that_each_chose_another_layer_are_not_joined_into_a_curve(tmp_p
     methods = {name: {"layer": n, "acc": at(n)} for n, name in enumerate(["ridge", "lasso", "svm"])}
     study = only(tmp_path, {"r.json": methods})
     assert points(study) == {(name, n, "acc"): at(n) for n, name in enumerate(methods)}
+
+
+def test_lost_lines_that_state_a_number_of_the_read_ones_are_counted(tmp_path):
+    text = "".join(
+        f"Layer {n}: Keys consistency=0.9{n}, ratio=3.{n}x\n  Values tokens={n}, ratio=2.{n}x\n"
+        for n in range(4)
+    )
+    assert "4 are at no layer and are left out" in " ".join(only(tmp_path, {"kv.txt": text}).flags)

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 from layerscope.catalog.entries import Entry
 from layerscope.catalog.file_sheets import Loaded
@@ -19,6 +20,8 @@ from layerscope.read import decode, modules, paths, words
 from layerscope.read.joining import Member
 
 _FOLDER = "/"
+_SETTINGS = frozenset({"settings", "config", "args", "readme"})
+_LAYER_WORD = re.compile(r"layer[_-]?(?=0)", re.I)
 _DISMISSED = "taken for no results"
 _AT_NO_LAYER = "a table like the others, but at no layer"
 _STRAYED = "shaped otherwise, so in another study, which the data page can join to this one"
@@ -50,7 +53,8 @@ def flagged(
             lacking.setdefault(entry, {}).setdefault(file.why, []).append(file.name)
     for entry, name in _strays(entries):
         lacking.setdefault(entry, {}).setdefault(_STRAYED, []).append(name)
-    return [_with_flags(entry, lacking[entry]) if entry in lacking else entry for entry in entries]
+    halves = dict(_halves_of_sweeps(entries))
+    return [_with_flags(entry, lacking.get(entry, {}), halves.get(entry)) for entry in entries]
 
 
 def _absent(
@@ -68,7 +72,9 @@ def _absent(
             continue
         if file.error:
             is_large = is_refusal(file.error)
-            yield _Absent(file.source.name, "over a limit" if is_large else "empty or unreadable")
+            why = "over a limit" if is_large else "empty or unreadable"
+            is_settings = not _SETTINGS.isdisjoint(words.words(paths.stem(file.source.name)))
+            yield _Absent(file.source.name, why, is_other=is_settings)
         elif any(_is_like(member, headers) for member in file.members):
             yield _Absent(file.source.name, _AT_NO_LAYER)
         else:
@@ -105,7 +111,28 @@ def _strays(entries: Sequence[Entry]) -> Iterator[tuple[Entry, str]]:
             yield from ((entry, name) for name in sorted(strays, key=words.natural))
 
 
-def _with_flags(entry: Entry, lacking: Mapping[str, list[str]]) -> Entry:
+def _halves_of_sweeps(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
+    """`cdg_3/perf.json` and `cdg_layer_3/perf.json` differ only in how they give the layer."""
+    alike: dict[Hashable, dict[bool, Entry]] = {}
+    for entry in entries:
+        recipe, first = entry.built.recipe, entry.plan.members[0]
+        is_by_path = any(f.role == "axis" and f.origin == "path" for f in recipe.fields)
+        is_shown = not (entry.aside or recipe.last_resort or entry.plan.is_upload)
+        if is_by_path and is_shown and entry.is_guessed and entry.plan.members[1:]:
+            name = _unnumbered(posixpath.basename(first.name))
+            metrics = frozenset(entry.built.study.metrics)
+            kind = (_LAYER_WORD.sub("", name), first.sheet.section, metrics)
+            alike.setdefault(kind, {}).setdefault("layer" in recipe.parts[0].path, entry)
+    for sides in alike.values():
+        yield from permutations(sides.values(), 2)
+
+
+def _with_flags(entry: Entry, lacking: Mapping[str, list[str]], half: Entry | None) -> Entry:
+    if half:
+        flag = f"“{half.id}” has like files, whose paths give the layer in another way."
+        entry = entry.flagged(f"{flag} The data page joins them.", half.id)
+    if not lacking:
+        return entry
     flags = [f"The numbers lack {quoted(names, 5)} ({why})." for why, names in lacking.items()]
     return replace(entry, plan=replace(entry.plan, flags=(*entry.plan.flags, *flags)))
 
@@ -166,4 +193,8 @@ def _families(entry: Entry) -> dict[tuple[str, int], _Family]:
 def _nearest(file: _Absent, families: Mapping[tuple[str, int], list[_Family]]) -> list[Entry]:
     scored = [(f.likeness(file), f.entry) for f in families.get(_kind(file.name), ())]
     best = max((score for score, _ in scored), default=(0, 0))
-    return [entry for score, entry in scored if score == best and best[0]]
+    nearest = [entry for score, entry in scored if score == best and best[0]]
+    # `stage1.json` and `stage2.json` are a study each, so `stage3.json` is none's missing part.
+    files = {frozenset(entry.plan.paths) for entry in nearest}
+    is_own_kind = file.is_other and len(files) > 1 and max(map(len, files)) == 1
+    return [] if is_own_kind else nearest

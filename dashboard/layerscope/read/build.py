@@ -100,12 +100,19 @@ def from_paths(
 
 
 def _parts(
-    members: Sequence[Member], declared: Settings, limits: Limits, to_layer: Mapping[Member, Unfold]
+    members: Sequence[Member],
+    declared: Settings,
+    limits: Limits,
+    to_layer: Mapping[Member, Unfold],
+    spelled: Mapping[Member, str],
 ) -> tuple[list[Part], list[Sheet], list[Sheet], tuple[str, ...]]:
     """Each member's part of the recipe, its sheet raw and unfolded, and what the paths share."""
     limits.check("rows", sum(len(member.sheet) for member in members), "It has too many rows")
     raw = decode.sheets_of(members, declared.dialect, limits)
-    columns, shared = from_paths(members, raw, declared)
+    placed = [
+        replace(m, sheet=replace(m.sheet, place=spelled[m])) if m in spelled else m for m in members
+    ]
+    columns, shared = from_paths(placed, raw, declared)
     if has_sections(members):
         columns = {**columns, "section": [sheet.part for sheet in raw]}
     parts, sheets = [], []
@@ -129,7 +136,8 @@ def _read_alone(
 ) -> dict[Member, Draft]:
     """Each kind of table is read from all the files that have it, whose names may give layers."""
     kinds: dict[Member, Hashable] = {
-        m: (m.sheet.part, m.shape.keys, *(c.name for c in m.sheet.columns)) for m in members
+        m: (m.sheet.part, m.shape.kind, m.shape.keys, *(c.name for c in m.sheet.columns))
+        for m in members
     }
     alike: dict[Hashable, dict[tuple[str, str], Member]] = {}
     for member, kind in kinds.items():
@@ -147,7 +155,8 @@ def _detect(
     declared = wandb.heeding(members[0].sheet, declared)
     alone = _read_alone(members, declared, limits) if declared.join else {}
     to_layer = joined_axes.renamings(alone, declared)
-    parts, raw, sheets, shared = _parts(members, declared, limits, to_layer)
+    spelled = joined_axes.spelled_paths(alone) if to_layer else {}
+    parts, raw, sheets, shared = _parts(members, declared, limits, to_layer, spelled)
     context = (raw[0].section, shared[0], raw[0].caption, *shared[1:])
     settings, flags = declared, _flags_by_file(parts, [sheet.flags for sheet in sheets])
     for _ in range(_MOST_RESHAPES):
@@ -267,7 +276,7 @@ def _flags_by_file(parts: Sequence[Part], flags: Sequence[Sequence[str]]) -> lis
 
 def fields_without_roles(members: Sequence[Member]) -> tuple[Field, ...]:
     """What the user can give a role to, where the rules found no study."""
-    parts, _, sheets, _ = _parts(members, Settings(), Limits.from_environment(), {})
+    parts, _, sheets, _ = _parts(members, Settings(), Limits.from_environment(), {}, {})
     columns = reshape.joined(sheets, parts, Settings()).columns
     fields = [Field(c.name, c.origin, "", "", "", c.sample) for c in columns]
     if all(words.slug(c.name) != "row" for c in columns):

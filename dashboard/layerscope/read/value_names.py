@@ -20,6 +20,7 @@ _DATASET_NAME = re.compile(
 )
 _CLOCK = re.compile(r".{0,16}\d:\d\d:\d\d.{0,16}|20\d\d-?\d\d-?\d\d[T_-]\d\d[_-]?\d\d[_-]?\d\d")
 _SAVED_FILE = re.compile(r"\S+\.(pt|pth|ckpt|pkl|npy|npz|safetensors|json|csv|log)")
+_TABLE_FILE = re.compile(r"\S+\.(jsonl?|[ct]sv|parquet)")
 _SUMMARIES = frozenset({"std", "var", "min", "max", "median", "pct"})
 _LANGUAGES = frozenset(
     {"ar", "bg", "cs", "da", "de", "el", "en", "es", "et", "fi", "fr", "he", "hi"}
@@ -38,6 +39,11 @@ def are_times(texts: Sequence[str]) -> bool:
 def are_files(texts: Sequence[str]) -> bool:
     """Those that a script writes. An image is one that it reads."""
     return _are_all(_SAVED_FILE, texts)
+
+
+def are_tables(texts: Sequence[str]) -> bool:
+    """Files of results or examples, where a layer's own file would hold tensors."""
+    return _are_all(_TABLE_FILE, texts)
 
 
 def _are_all(form: re.Pattern[str], texts: Sequence[str]) -> bool:

@@ -19,6 +19,7 @@ from layerscope.read.typed import is_sentence
 
 DECIDED = "the other columns decide it"
 _LONGEST_NAME = 24
+_MOST_MODELS = 40
 _MOST_COMPARED = 1_000_000
 _UNNAMED = re.compile(r"(file|folder|sheet)(_\d+)?")
 _NEGATIONS = ("no", "non", "not", "without", "wo")
@@ -147,6 +148,17 @@ def single_points(draft: Draft) -> None:
             draft.flag(
                 f"Each “{column.name}” is at one layer, so there are no curves. If part of a name "
                 "changes with the layer, put * for it in a “pattern” of the paths."
+            )
+
+
+def too_many_models(draft: Draft) -> None:
+    """A model's name was found in the paths, but not where it ends."""
+    for column in (c for c in draft.having("dimension") if c.origin == "path"):
+        is_open = not (draft.settings.pattern or draft.is_declared(column) or column.is_labelled)
+        if is_open and column.name == "model" and column.distinct[_MOST_MODELS:]:
+            draft.flag(
+                f"The paths give {len(column.distinct):,} models ({column.sample}). If those names "
+                "hold a task or a run too, name the parts of the paths with a “pattern”."
             )
 
 
@@ -299,13 +311,21 @@ def repeated_files(draft: Draft) -> None:
         if draft.count(keys) == draft.rows:
             continue
         files = column.coded[0]
-        fullest = np.bincount(files, sum(own.is_filled for own in values)).argmax()
+        sizes = np.bincount(files, sum(own.is_filled for own in values))
+        points, bound = draft.groups(keys)
+        # At each point, the row of the fullest file that has one.
+        order = np.lexsort((-files, sizes[files]))
+        holders = np.zeros(bound, int)
+        holders[points[order]] = order
+        is_copy = files[holders[points]] != files
+        for own in values:
+            is_copy &= _are_same(own.numbers, own.numbers[holders[points]])
+        is_repeated = np.bincount(files, ~is_copy) == 0
+        rows = np.flatnonzero(is_repeated[files])
         # Two conditions may both be at the ceiling throughout.
-        vary = any(own.take(np.flatnonzero(files != fullest)).distinct[1:] for own in values)
-        if vary and all(
-            _are_held(own.numbers, files == fullest, *draft.groups(keys)) for own in values
-        ):
-            parts = [text for code, text in enumerate(column.distinct) if code != fullest]
+        vary = rows.size and any(own.take(rows).distinct[1:] for own in values)
+        if vary and not (~is_repeated[files] & (files[holders[points]] != files)).any():
+            parts = [text for code, text in enumerate(column.distinct) if is_repeated[code]]
             flag = (
                 f"The {'files' if column.origin == 'path' else 'lines'} whose “{column.name}” is "
                 f"{quoted(parts)} only repeat rows of "
@@ -315,11 +335,9 @@ def repeated_files(draft: Draft) -> None:
             draft.offer_change("Leave out the repeated rows", table, flag)
 
 
-def _are_held(values: Array, rows: Array, points: Array, bound: int) -> bool:
-    """Whether those rows have every value. One that was read and saved differs in a last digit."""
-    held = np.full(bound, np.nan)
-    held[points[rows]] = values[rows]
-    return bool((np.isnan(values) | np.isclose(held[points], values, rtol=1e-9, atol=1e-9)).all())
+def _are_same(copies: Array, values: Array) -> Array:
+    """A number that was read and saved again differs in a last digit."""
+    return np.asarray(np.isnan(copies) | np.isclose(values, copies, rtol=1e-9, atol=1e-9))
 
 
 def rounding_errors(draft: Draft) -> None:

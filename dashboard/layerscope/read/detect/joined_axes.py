@@ -1,8 +1,9 @@
 """Gives one name to the layers of tables that a user has joined, where each has its own."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from layerscope.read import joining, placing, words
+from layerscope.read import joining, paths, placing, words
 from layerscope.read.declarations import BY_COLUMN, Settings, look_up
 from layerscope.read.detect.draft import Draft
 from layerscope.read.detect.layer_axis import axis_name
@@ -23,6 +24,24 @@ def renamings(alone: Mapping[Member, Draft], declared: Settings) -> dict[Member,
         return {}
     common, *_ = *by_value, *_named(axes.values(), declared, _AS_A_WHOLE), "layer"
     return {member: _renaming(alone[member], axis, common) for member, axis in axes.items()}
+
+
+def spelled_paths(alone: Mapping[Member, Draft]) -> dict[Member, str]:
+    """`cdg_3` as `cdg_layer_3`, for the tables whose layer is a bare number in their path."""
+    found: dict[Member, str] = {}
+    for draft in set(alone.values()):
+        (axis,) = draft.having("axis")
+        if axis.origin != "path" or not paths.UNNAMED_PART.fullmatch(axis.name):
+            continue
+        members = [member for member, own in alone.items() if own is draft]
+        layer_of = dict(zip(draft.source.data.tolist(), axis.numbers.tolist(), strict=True))
+        pieces = [re.split(r"(\d+)", member.sheet.place or member.name) for member in members]
+        for at in range(-2, -min(map(len, pieces)), -2):
+            if all(int(pieces[source][at]) == layer for source, layer in layer_of.items()):
+                spelled = ("".join((*own[:at], "_layer_", *own[at:])) for own in pieces)
+                found |= dict(zip(members, spelled, strict=True))
+                break
+    return found
 
 
 def doubts(alone: Mapping[Member, Draft]) -> dict[Member, str]:
@@ -57,4 +76,5 @@ def _renaming(draft: Draft, axis: str, common: str) -> Unfold:
     """Another column of that name, such as the one layer that a document states, makes way."""
     taken = {words.slug(column.name) for column in draft.columns}
     in_the_way = (c.name for c in draft.columns if words.slug(c.name) == words.slug(common))
-    return Unfold((), {}, dict.fromkeys(in_the_way, free_name(common, taken)) | {axis: common})
+    renamed = dict.fromkeys(in_the_way, free_name(common, taken)) | {axis: common}
+    return Unfold((), {}, renamed, common * (draft.having("axis")[0].origin == "row order"))

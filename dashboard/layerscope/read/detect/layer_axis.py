@@ -339,7 +339,8 @@ def _by_labels(draft: Draft) -> Iterator[Candidate]:
         elif layers.are_operations(texts) and _names_each_operation(draft, column):
             flag = f"Each “{name}” is read as a layer, in the order of the file."
             first = None if draft.settings.order else Reshape(flag, order="file")
-            yield Candidate(25, column, "its values name operations", name="layer", first=first)
+            doubt = f"“{name}” lists files." * value_names.are_tables(texts)
+            yield Candidate(25, column, "its values name operations", "", "layer", doubt, "", first)
         elif baselines := _beside_layers(draft, column):
             yield Candidate(14, column, "", first=_leaving_out(draft, column, baselines))
         elif reason := _why_stages(draft, column):

@@ -175,7 +175,7 @@ def _why_no_metric(draft: Draft, column: Column) -> str:
         # A count of what each layer has is a result. A count of the examples is the same for all.
         is_result = not (words.counts_examples(name) or words.counts_layers(name))
         is_result = is_result and words.plain(name) != "n_iter"  # A solver's, in scikit-learn.
-        is_result = is_result and draft.has_curves() and not draft.is_flat(column)
+        is_result = is_result and _changes_along_curves(draft, column)
         return "" if is_result else "a count"
     # A selectivity index, or the intrinsic dimension.
     is_fraction = words.words(name)[-1:] in (("index",), ("id",), ("date",)) and not column.is_whole
@@ -201,6 +201,16 @@ def _why_no_metric(draft: Draft, column: Column) -> str:
     if counts_rows(draft, column):
         return "it counts the rows"
     return "" if value_names.looks_like_model(name) else _why_values_are_no_metric(draft, column)
+
+
+def _changes_along_curves(draft: Draft, column: Column) -> bool:
+    """A blank, where a layer was not tested, is no change. Lone numbers cannot show one."""
+    if not draft.has_curves() or draft.is_flat(column):
+        return False
+    if column.is_filled.all():
+        return True
+    curves = pd.Series(column.numbers).groupby(draft.groups(draft.key_columns()[1:])[0])
+    return bool(curves.nunique().max() > 1 or curves.count().max() < 2)
 
 
 def _why_values_are_no_metric(draft: Draft, column: Column) -> str:

@@ -13,6 +13,7 @@ from layerscope.read.detect.positions import MOST_LAYERS
 from layerscope.read.sheet import Array, Column
 
 _RANKED = re.compile("rank|order|sorted|important|sensitive|pruned|removed|dropped", re.I)
+_LEVEL = re.compile(r"l(\d)[ _:-]+([a-z].*)", re.I)
 _SHAPE = re.compile(r"(?=.*_(?:d\d\d+|h\d{3,})_)(?=.*_h\d+_).*_(l[1-9]\d*)_", re.I)
 
 
@@ -126,6 +127,21 @@ def beyond_any_depth(draft: Draft) -> None:
     if (last := max(numbers, default=0)) > max(MOST_LAYERS, 10 * len(numbers)):
         draft.minor = f"Its layers reach {last:,.0f}, so they may be neurons, widths or steps."
         draft.offer_change("Hide this study", {"hidden": True}, draft.minor)
+
+
+def levels_as_layers(draft: Draft) -> None:
+    """`L0_clean`, `L1_blatant`, `L2_roleplay`: levels have a word each, and layers mostly none."""
+    (axis,) = draft.having("axis")
+    is_guessed = axis.origin in ("key", "header") or not words.may_be_layer(axis.name)
+    if not (is_guessed and axis.distinct[2:]) or draft.is_declared(axis) or draft.renamed(axis):
+        return
+    found = [own.groups() for text in axis.distinct if (own := _LEVEL.fullmatch(text))]
+    if not found or {len(set(own)) for own in zip(*found, strict=True)} != {len(axis.distinct)}:
+        return
+    is_said = any(map(words.mentions_layer, draft.context[:2]))
+    if not (is_said or layers.name_operations(axis.distinct)):
+        flag = f"{quoted(axis.distinct, 2)} are read as layers, but may number levels."
+        draft.offer_change("Hide this study", {"hidden": True}, flag)
 
 
 def depths_in_paths(draft: Draft, files: Sequence[str]) -> None:

@@ -206,7 +206,9 @@ def _why_no_layers(draft: Draft, position: Column, is_said: bool) -> str:
     lengths = set(pd.Series(position.data).groupby(draft.groups(place)[0]).max())
     keys = [column.distinct for column in draft.columns if column.origin == "key"]
     depths = max([2, *(len(own) for own in keys if value_names.kind_of(own) == "model")])
-    if len(lengths) > depths and not any(words.is_metric(column.name) for column in values):
+    is_metric = any(words.is_metric(column.name) for column in values)
+    has_tokens = any(c.is_own and words.is_token(c.name) and c.texts for c in draft.free())
+    if len(lengths) > depths and (has_tokens or not is_metric):
         return "Its lists differ in length, as those of layers would not."
     # Lists of runs, examples and top tokens have a few entries, or a round number of them.
     is_round = size in (10, 20, 50) or size % 100 == 0

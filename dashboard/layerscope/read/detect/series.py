@@ -131,19 +131,6 @@ def metric_in_path(draft: Draft) -> None:
             if known and column.name != "split":
                 fact = f"Nothing names the numbers, and {quoted(known[:1])} is read as a series."
                 draft.doubt(fact, "each is a metric", column, "metric_name")
-            elif _are_unlike_files(draft, column):
-                named = quoted(column.distinct, 2)
-                fact = f"Nothing names the numbers, and {named} are read as series."
-                draft.doubt(fact, "they are metrics", column, "metric_name", "them")
-
-
-def _are_unlike_files(draft: Draft, column: Column) -> bool:
-    values = draft.values()
-    is_open = column.origin == "path" and not (column.is_numeric or draft.renamed(column))
-    if not is_open or [c.name for c in values] != ["value"] or draft.renamed(values[0]):
-        return False
-    is_named = any(map(words.is_headline, draft.context[:2]))
-    return not is_named and _ratio_of_sizes(values[0], column) > _APART
 
 
 def _doubt_metrics_in_path(draft: Draft, column: Column) -> None:
@@ -231,6 +218,17 @@ def of_one_kind(draft: Draft) -> None:
     for kind, form in (("precisions", _PRECISION), ("parts of a block", _PART)):
         if names[2:] and all(form.fullmatch(n) and not words.is_metric(n) for n in names):
             _offer_curves(draft, names, f"name {kind}, so they may be series")
+
+
+def of_one_unit(draft: Draft) -> None:
+    """Methods side by side, all in percent. One that never changes is their baseline."""
+    found = (c for c in draft.having("metric", "attribute") if c.is_own and c.is_numeric)
+    columns = [c for c in found if c.texts and c.parsed.unit]
+    is_named = any(draft.is_declared(c) or words.is_metric(c.name) for c in columns)
+    is_alike = len({c.parsed.unit for c in columns}) == 1 and {*draft.values()} <= {*columns}
+    if columns[2:] and is_alike and not (is_named or draft.having("metric_name", "series")):
+        names = [column.name for column in columns]
+        _offer_curves(draft, names, "have one unit, so they may be series")
 
 
 def _offer_curves(draft: Draft, names: list[str], why: str) -> str:

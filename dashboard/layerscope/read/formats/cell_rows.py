@@ -236,7 +236,8 @@ def _headerless(columns: Sequence[Column]) -> Sheet:
     if not all(column.is_numeric and not column.parsed.spreads for column in columns):
         return _labelled(columns)
     if unreadable := [text for column in columns for text in column.parsed.unreadable]:
-        raise ReadError(f"It has no header, and {quoted(unreadable)} is no number. Add one.")
+        fact = f"It has no header, and {quoted(unreadable)} is no number."
+        raise ReadError(f"{fact} Add one. {stacked.OR_LINES}")
     matrix = np.column_stack([column.numbers for column in columns])
     start = int(np.isfinite(matrix).any(axis=0).argmax())
     if arrays.counts_layers(matrix[:, start], matrix[:, start + 1 :]):

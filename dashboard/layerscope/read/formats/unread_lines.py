@@ -10,6 +10,7 @@ from layerscope.read.formats.statements import LONGEST
 
 ONLY_SOME = "Only the lines that give a layer and its numbers are read."
 _NAMED = re.compile(r"([^:=]{1,40})[:=]\D{0,20}\d")
+_FRACTION_OF = re.compile(r"\b(\w{1,40}) ?[:=] ?-?\d+\.\d")
 
 
 def flags(lines: list[str], names: Collection[str]) -> tuple[str, ...]:
@@ -19,7 +20,7 @@ def flags(lines: list[str], names: Collection[str]) -> tuple[str, ...]:
     left = [line for line in lines if line not in known and len(line) < LONGEST]
     metrics = set(filter(words.is_metric, names))
     alike = [line for line in left if (own := _NAMED.match(line)) and own[1].strip() in metrics]
-    if results := alike or _recurring(left):
+    if results := alike or _recurring(left, names):
         found.append(
             f"Of the lines that look like results, {len(results):,} are at no layer and are left "
             f"out, the first being {quoted(results[:1])}. Give patterns for the “lines”."
@@ -35,13 +36,19 @@ def unfitting(lost: list[str]) -> str:
     )
 
 
-def _recurring(lines: list[str]) -> list[str]:
+def _recurring(lines: list[str], names: Collection[str]) -> list[str]:
     """The commonest kind of line that names a result and has other numbers each time."""
     kinds: dict[str, list[str]] = {}
     for line in lines:
         if re.search(r"\d\.\d", line) and "%|" not in line:
             kinds.setdefault(re.sub(r"[-\d.\s]+", " ", line), []).append(line)
-    named = (own for kind, own in kinds.items() if words.is_metric(kind) or _is_stated(own[0]))
+    known = {words.split_unit(name)[0] for name in names}
+
+    def is_result(kind: str, line: str) -> bool:
+        is_known = not known.isdisjoint(_FRACTION_OF.findall(line))
+        return is_known or words.is_metric(kind) or _is_stated(line)
+
+    named = (own for kind, own in kinds.items() if is_result(kind, own[0]))
     varying = (own for own in named if len(set(own)) > 2)
     return max(varying, key=len, default=[])
 
