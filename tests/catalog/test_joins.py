@@ -2,6 +2,7 @@
 
 import pytest
 
+import layerscope
 from layerscope.errors import LayerscopeError
 from read.support import LAYERS, at, catalog_of, curve, expect, only, points, table
 
@@ -110,15 +111,16 @@ def test_a_section_by_depth_joins_one_by_layer_of_its_file(tmp_path):
         {f"lens/{layer}.json": {"kl": at(layer, 1)} for layer in LAYERS},
         {f"v2/lens/step_9_{layer:02}.json": {"kl": at(layer, 1)} for layer in LAYERS},
         {"lens_by_layer.csv": table(1, metric="kl")[["kl"]]},
+        {f"lens/{n}/{own}.json": {"kl": at(n, 1)} for n in LAYERS for own in ("gpt2", "bert")},
     ],
-    ids=["bare numbers", "among other numbers", "the order of rows"],
+    ids=["bare numbers", "among other numbers", "the order of rows", "above a model"],
 )
 def test_layers_that_nothing_names_are_joined_with_a_column(tmp_path, others, is_first):
     catalog = catalog_of(tmp_path, {"probe.csv": table(), **others})
     sides = sorted(catalog.snapshot().studies, key="probe".__eq__, reverse=not is_first)
     study = catalog.join(*sides).built.study
     assert by_metric(study) == expect(["acc"], ["kl"])
-    assert len({key[:-2] for key in drawn(study)}) <= 2
+    assert all(len(study.values(name)) < len(LAYERS) for name in study.dimensions)
 
 
 def test_a_sweep_that_spells_its_layers_in_two_ways_is_flagged_and_can_be_joined(tmp_path):
@@ -131,3 +133,38 @@ def test_a_sweep_that_spells_its_layers_in_two_ways_is_flagged_and_can_be_joined
     assert points(study) == expect(["plm", "f1"], ["random", "f1"]) and not study.flags
     again = only(tmp_path / "copy", files | {"layerscope.toml": catalog.corrections_toml()})
     assert points(again) == points(study)
+
+
+@pytest.mark.parametrize("is_before", [True, False])
+def test_seeds_below_a_bare_layer_stay_the_seeds_of_a_join(tmp_path, is_before):
+    files = {
+        f"{side}{n}/{probe}/{run}/perf.json": {"f1": at(n, first + second + third)}
+        for side, first in (("plm/cdg_", 0), ("random/cdg_layer_", 4))
+        for probe, second in (("lin", 0), ("deep", 2))
+        for run, third in (("one", 0), ("two", 1))
+        for n in LAYERS
+    }
+    catalog = catalog_of(tmp_path, files)
+
+    def average(name):
+        study = catalog.snapshot().studies[name]
+        column = next(own for own in study.dimensions if "two" in study.values(own))
+        return catalog.take_step(name, {"roles": {column: "seed"}})
+
+    if is_before:
+        average("plm-perf")
+    joined = catalog.join("plm-perf", "random-perf")
+    joined = joined if is_before else average(joined.id)
+    study = catalog.snapshot().studies[joined.id]
+    means = [value for series in (0.5, 2.5, 4.5, 6.5) for value in curve(series)]
+    assert sorted(layerscope.table(study, "")["value"]) == pytest.approx(means)
+    assert not study.flags
+
+
+def test_a_bare_number_that_was_confirmed_as_the_layer_stays_it_in_a_join(tmp_path):
+    files = {f"plm/cdg_{n:02}/perf.json": {"f1": at(n)} for n in LAYERS}
+    files |= {f"random/cdg_layer_{n}/perf.json": {"f1": at(n, 1)} for n in LAYERS}
+    catalog = catalog_of(tmp_path, files)
+    catalog.correct("plm-perf", roles={"folder": "axis"})
+    study = catalog.join("plm-perf", "random-perf").built.study
+    assert points(study) == expect(["plm", "f1"], ["random", "f1"]) and not study.flags

@@ -10,17 +10,24 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("places", [["$.*"], ["$.gpt2"], ["$.gpt2", "$.bert"]])
-def test_a_key_that_is_spelled_out_stands_for_its_level(tmp_path, places):
+@pytest.mark.parametrize("places", [["$.*"], ["$.gpt2", "$.bert"]])
+def test_the_keys_of_a_level_may_be_spelled_out(tmp_path, places):
     keys = "\n".join(f'keys."{place}" = "layer"' for place in places)
     study = only(tmp_path, declared({"r.json": MODELS}, keys))
     assert points(study) == expect(("gpt2", "acc"), ("bert", "acc")) and not study.flags
 
 
-def test_keys_of_one_level_that_are_stated_to_differ_are_flagged(tmp_path):
-    keys = 'keys = { "$.gpt2" = "head", "$.bert" = "layer" }'
-    (flag,) = only(tmp_path, declared({"r.json": MODELS}, keys)).flags
-    assert "“$.gpt2”" in flag
+@pytest.mark.parametrize("keys", ['"$.gpt2" = "head", "$.bert" = "layer"', '"$.gpt2" = "layer"'])
+def test_what_is_said_of_one_key_of_a_level_does_not_pass_to_the_others(tmp_path, keys):
+    flags = " ".join(only(tmp_path, declared({"r.json": MODELS}, f"keys = {{ {keys} }}")).flags)
+    assert "“$.gpt2”" in flags and "The numbers in the keys are read as layers" in flags
+
+
+def test_a_larger_table_with_the_same_key_further_in_is_not_the_one_meant(tmp_path):
+    heads = {str(n): [{"head": h, "drop": at(n, h + 1)} for h in range(3)] for n in LAYERS}
+    document = {"layers": MODELS["gpt2"], "knocked": {"layers": heads}}
+    files = declared({"r.json": document}, 'id = "mine"\nkeys."$.layers" = "layer"')
+    assert points(opened(tmp_path, files).studies["mine"]) == expect(["acc"])
 
 
 def test_the_table_under_a_key_that_became_a_series_is_the_one_corrected(tmp_path):

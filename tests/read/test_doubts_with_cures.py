@@ -111,11 +111,11 @@ def test_a_mark_of_thousands_leaves_a_fraction_alone(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["{0}_s{1}", "s{1}-{0}", "{0}_s{1}_3fa9c2d{1}", "{0}_s{1}_wide_{0}", "{0}-S{1}"]
+    "name", ["{0}_s{1}", "s{1}-{0}", "{0}_s{1}_3fa9c2d{2}", "{0}_s{1}_wide_{0}", "{0}-S{1}"]
 )
 def test_an_s_in_the_names_of_files_is_made_the_seed_by_one_button(tmp_path, name):
     runs = [("adam", 0), ("adam", 1), ("muon", 0), ("muon", 1), ("muon", 2)]
-    files = {f"{name.format(*run)}.csv": table(n) for n, run in enumerate(runs)}
+    files = {f"{name.format(*run, n)}.csv": table(n) for n, run in enumerate(runs)}
     study = taking(tmp_path, files, first_offer)
     drawn = layerscope.table(study, "").sort_values(["file", "layer"])
     assert drawn["value"].tolist() == pytest.approx(curve(0.5) + curve(3))
@@ -133,3 +133,15 @@ def test_headers_of_unlike_size_that_are_read_as_series_are_flagged(tmp_path):
     rows = table(metric="attention_weight").assign(source_position=[14, 30, 90, 41, 25, 77])
     study = taking(tmp_path, {"sources.csv": rows}, first_offer)
     assert set(study.metrics) == {"attention_weight", "source_position"} and not study.dimensions
+
+
+def test_datasets_of_unlike_size_are_not_doubted_where_the_metric_is_named(tmp_path):
+    rows = table(3, metric="mmlu").assign(gsm8k=[own / 100 for own in curve()])
+    assert not only(tmp_path, {"accuracy.csv": rows}).flags
+
+
+def test_a_hash_that_several_seeds_share_keeps_them_from_the_others(tmp_path):
+    runs = [("3fa9c2d1", 0), ("3fa9c2d1", 1), ("7be04c55", 2), ("7be04c55", 3)]
+    files = {f"probe-{own}-s{seed}/r.csv": table(seed) for own, seed in runs}
+    drawn = layerscope.table(taking(tmp_path, files, first_offer), "")
+    assert sorted(drawn["value"]) == pytest.approx(curve(0.5) + curve(2.5))

@@ -19,18 +19,13 @@ def by_key(keys):
         ("detection", ["L0_clean", "L1_blatant", "L2_roleplay"], True),
         ("by_layer", ["L0_clean", "L1_blatant", "L2_roleplay"], False),
         ("detection", ["L0_conv", "L1_pool", "L2_dense"], False),
+        ("detection", ["L0_early", "L4_middle", "L8_late"], False),
         ("detection", ["L0_cls", "L1_cls", "L2_cls"], False),
     ],
 )
 def test_numbers_with_a_word_each_may_be_levels(tmp_path, name, keys, is_flagged):
     study = only(tmp_path, {f"{name}.json": by_key(keys)})
     assert any("may number levels" in flag for flag in study.flags) == is_flagged
-
-
-def test_keys_that_the_document_lists_as_sizes_are_no_layers(tmp_path):
-    samples = [{"sample_id": f"s{n}", "windows": by_key(["1", "3", "5", "10"])} for n in range(5)]
-    document = {"window_sizes": [1, 3, 5, 10], "samples": samples}
-    assert listed(opened(tmp_path, {"sim.json": document, "probe.csv": table()})) == ["probe"]
 
 
 def test_a_report_on_files_is_no_profile(tmp_path):
@@ -93,6 +88,16 @@ def test_a_study_does_not_lack_the_settings_beside_it(tmp_path):
     files["rsa_settings.txt"] = "[settings]\nbatch_size = 200\nmode=normal\n"
     (flag,) = only(tmp_path, files).flags
     assert "rsa_b.txt" in flag and "settings" not in flag
+
+
+def test_results_that_are_named_after_their_settings_are_missed(tmp_path):
+    files = {
+        "probe_config_a.csv": table(),
+        "probe_config_b.csv": table(1),
+        "probe_config_c.csv": "",
+    }
+    (flag,) = only(tmp_path, files).flags
+    assert "probe_config_c.csv" in flag
 
 
 def test_numbered_experiments_do_not_lack_one_another(tmp_path):

@@ -71,3 +71,9 @@ def test_an_interval_may_have_its_metric_between_ci_and_the_end(tmp_path):
     lows = points(study, "low")
     assert [lows[n, "accuracy"] for n in LAYERS] == curve(1)
     assert [lows[n, "f1"] for n in LAYERS] == curve(0)
+
+
+def test_a_metric_whose_name_starts_with_ci_keeps_its_interval(tmp_path):
+    rows = table(2, metric="ci_score").assign(ci_score_low=curve(1), ci_score_high=curve(3))
+    lows = points(only(tmp_path, {"r.csv": rows.assign(acc=curve(5))}), "low")
+    assert [lows[n, "ci_score"] for n in LAYERS] == curve(1)

@@ -181,7 +181,9 @@ class _Tree:
             now = {values[file] for file in kin}
             is_exact = all(self.having[name][own] <= namesakes for own in now)
             is_theirs = is_exact and all(any(_spells(n, own) for n in names) for own in now)
-            if is_theirs or (name, now) == (column, {value}):
+            # A join makes `layer` of a bare number.
+            is_layer = name == "layer" and now == {value.lstrip("0") or "0"}
+            if is_theirs or is_layer or (name, now) == (column, {value}):
                 found[name] = now
         return _Found(kin, found, not kin and not any(Path(place).exists() for place in places))
 
@@ -197,6 +199,7 @@ def _tree(plan: Plan, steps: Sequence[Step]) -> _Tree | None:
     with suppress(ReadError):
         stated = plan.settings.overlaid(declarations.from_table(folded(steps), "the correction"))
         if not stated.pattern:
+            stated = replace(stated, join=stated.join or plan.is_joined)
             sheets = [member.sheet for member in plan.members]
             return _Tree(plan, from_paths(plan.members, sheets, stated)[0])
     return None

@@ -21,7 +21,7 @@ from layerscope.read.joining import Member
 
 _FOLDER = "/"
 _SETTINGS = frozenset({"settings", "config", "args", "readme"})
-_LAYER_WORD = re.compile(r"layer[_-]?(?=0)", re.I)
+_LAYER_WORD = re.compile(r"(?<=[_-])layer[_-]?(?=0)", re.I)
 _DISMISSED = "taken for no results"
 _AT_NO_LAYER = "a table like the others, but at no layer"
 _STRAYED = "shaped otherwise, so in another study, which the data page can join to this one"
@@ -72,9 +72,7 @@ def _absent(
             continue
         if file.error:
             is_large = is_refusal(file.error)
-            why = "over a limit" if is_large else "empty or unreadable"
-            is_settings = not _SETTINGS.isdisjoint(words.words(paths.stem(file.source.name)))
-            yield _Absent(file.source.name, why, is_other=is_settings)
+            yield _Absent(file.source.name, "over a limit" if is_large else "empty or unreadable")
         elif any(_is_like(member, headers) for member in file.members):
             yield _Absent(file.source.name, _AT_NO_LAYER)
         else:
@@ -114,17 +112,23 @@ def _strays(entries: Sequence[Entry]) -> Iterator[tuple[Entry, str]]:
 def _halves_of_sweeps(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
     """`cdg_3/perf.json` and `cdg_layer_3/perf.json` differ only in how they give the layer."""
     alike: dict[Hashable, dict[bool, Entry]] = {}
-    for entry in entries:
-        recipe, first = entry.built.recipe, entry.plan.members[0]
-        is_by_path = any(f.role == "axis" and f.origin == "path" for f in recipe.fields)
-        is_shown = not (entry.aside or recipe.last_resort or entry.plan.is_upload)
-        if is_by_path and is_shown and entry.is_guessed and entry.plan.members[1:]:
-            name = _unnumbered(posixpath.basename(first.name))
-            metrics = frozenset(entry.built.study.metrics)
-            kind = (_LAYER_WORD.sub("", name), first.sheet.section, metrics)
-            alike.setdefault(kind, {}).setdefault("layer" in recipe.parts[0].path, entry)
+    for entry in filter(_is_sweep_by_path, entries):
+        is_spelled = "layer" in entry.built.recipe.parts[0].path
+        names = set(map(_unnumbered, entry.built.study.files))
+        forms = {part for name in names for part in name.split("/") if "0" in part}
+        if is_spelled:
+            forms = {_LAYER_WORD.sub("", own) for own in forms if _LAYER_WORD.search(own)}
+        kind = (entry.plan.members[0].sheet.section, frozenset(entry.built.study.metrics))
+        for form in forms:
+            alike.setdefault((form, kind), {}).setdefault(is_spelled, entry)
     for sides in alike.values():
         yield from permutations(sides.values(), 2)
+
+
+def _is_sweep_by_path(entry: Entry) -> bool:
+    recipe = entry.built.recipe
+    is_shown = entry.is_guessed and not (entry.aside or recipe.last_resort or entry.plan.is_upload)
+    return is_shown and any(f.role == "axis" and f.origin == "path" for f in recipe.fields)
 
 
 def _with_flags(entry: Entry, lacking: Mapping[str, list[str]], half: Entry | None) -> Entry:
@@ -154,6 +158,7 @@ class _Family:
         self.folders = {posixpath.dirname(name.rstrip("/")) for name in names}
         self.bases = {_unnumbered(posixpath.basename(name)) for name in names}
         self.first_words = {_first_word(base) for base in self.bases}
+        self.are_settings = any(map(_is_settings, self.bases))
         self.top = posixpath.commonpath(list(self.folders))
 
     def likeness(self, file: _Absent) -> tuple[int, int]:
@@ -169,12 +174,16 @@ class _Family:
             return int(own_folder in self.folders and len(self.patterns) > 1), nearness
         if base in self.bases:
             return 3, nearness
-        if own_folder not in self.folders:
+        if own_folder not in self.folders or (_is_settings(base) and not self.are_settings):
             return 0, 0
         if _first_word(base) in self.first_words:
             return 2, nearness
         # Files named freely, as after models, may have a sibling of any name.
         return int(len(self.first_words) > 1 or file.why == _AT_NO_LAYER), nearness
+
+
+def _is_settings(name: str) -> bool:
+    return not _SETTINGS.isdisjoint(words.words(name))
 
 
 def _first_word(name: str) -> str:

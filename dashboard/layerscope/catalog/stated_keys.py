@@ -35,10 +35,11 @@ def tables_meant(members: list[Member], declared: Settings, limits: Limits) -> l
 
 
 def _lies_under(sheet: Sheet, place: str) -> bool:
-    """A key on the way to its numbers is in their names, or is a value of one of its columns."""
-    keys = {key for name in sheet.holds for key in name.split(".")}
-    keys.update(key for c in sheet.columns if c.origin == "key" for key in c.distinct)
-    return keys.issuperset(key for key in place.split(".")[1:] if key != "*")
+    """The keys on the way to its numbers start their names, but for those that make a column."""
+    values = {key for column in sheet.columns if column.origin == "key" for key in column.distinct}
+    values.add("*")
+    start = "".join(f"{key}." for key in place.split(".")[1:] if key not in values)
+    return any(f"{name}.".startswith(start) for name in sheet.holds)
 
 
 def _parts_taken_in(

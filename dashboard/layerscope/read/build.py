@@ -5,6 +5,7 @@ import re
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,6 +28,7 @@ Selection = dict[str, frozenset[str]]
 _MOST_ALIKE = 2
 _MOST_RESHAPES = 30
 """A rule that asked for the same again and again would hang the server."""
+_spelled: WeakKeyDictionary[Member, tuple[object, list[str]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,8 @@ def from_paths(
 ) -> tuple[dict[str, list[str]], tuple[str, ...]]:
     """The columns that have one value for each member, and what the paths share."""
     places = [m.name if declared.pattern else m.sheet.place or m.name for m in members]
+    if declared.join and not declared.pattern:
+        places = _with_layers_spelled(members, places)
     tables = (declared.labels, declared.without)
     models = {name for own in tables for name in own.get(look_up(own, "model") or "", ())}
     reading = paths.read(places, [sheet.tab for sheet in raw], declared.pattern, models)
@@ -99,20 +103,23 @@ def from_paths(
     return with_conditions(columns, [dict(sheet.conditions) for sheet in raw]), reading.shared
 
 
+def _with_layers_spelled(members: Sequence[Member], places: list[str]) -> list[str]:
+    """Nothing that is declared counts here, as corrections name the columns that this gives."""
+    given = [(member.stamp, member.sheet.part) for member in members]
+    if _spelled.get(members[0], ((), []))[0] != given:
+        alone = _read_alone(members, Settings(), Limits.from_environment())
+        found = joined_axes.spelled_paths(alone)
+        _spelled[members[0]] = given, list(map(found.get, members, places))
+    return _spelled[members[0]][1]
+
+
 def _parts(
-    members: Sequence[Member],
-    declared: Settings,
-    limits: Limits,
-    to_layer: Mapping[Member, Unfold],
-    spelled: Mapping[Member, str],
+    members: Sequence[Member], declared: Settings, limits: Limits, to_layer: Mapping[Member, Unfold]
 ) -> tuple[list[Part], list[Sheet], list[Sheet], tuple[str, ...]]:
     """Each member's part of the recipe, its sheet raw and unfolded, and what the paths share."""
     limits.check("rows", sum(len(member.sheet) for member in members), "It has too many rows")
     raw = decode.sheets_of(members, declared.dialect, limits)
-    placed = [
-        replace(m, sheet=replace(m.sheet, place=spelled[m])) if m in spelled else m for m in members
-    ]
-    columns, shared = from_paths(placed, raw, declared)
+    columns, shared = from_paths(members, raw, declared)
     if has_sections(members):
         columns = {**columns, "section": [sheet.part for sheet in raw]}
     parts, sheets = [], []
@@ -155,8 +162,7 @@ def _detect(
     declared = wandb.heeding(members[0].sheet, declared)
     alone = _read_alone(members, declared, limits) if declared.join else {}
     to_layer = joined_axes.renamings(alone, declared)
-    spelled = joined_axes.spelled_paths(alone) if to_layer else {}
-    parts, raw, sheets, shared = _parts(members, declared, limits, to_layer, spelled)
+    parts, raw, sheets, shared = _parts(members, declared, limits, to_layer)
     context = (raw[0].section, shared[0], raw[0].caption, *shared[1:])
     settings, flags = declared, _flags_by_file(parts, [sheet.flags for sheet in sheets])
     for _ in range(_MOST_RESHAPES):
@@ -276,7 +282,7 @@ def _flags_by_file(parts: Sequence[Part], flags: Sequence[Sequence[str]]) -> lis
 
 def fields_without_roles(members: Sequence[Member]) -> tuple[Field, ...]:
     """What the user can give a role to, where the rules found no study."""
-    parts, _, sheets, _ = _parts(members, Settings(), Limits.from_environment(), {}, {})
+    parts, _, sheets, _ = _parts(members, Settings(), Limits.from_environment(), {})
     columns = reshape.joined(sheets, parts, Settings()).columns
     fields = [Field(c.name, c.origin, "", "", "", c.sample) for c in columns]
     if all(words.slug(c.name) != "row" for c in columns):

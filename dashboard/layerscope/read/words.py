@@ -431,8 +431,7 @@ def split_statistic(name: str) -> tuple[str, str]:
         for affix, rest in ((parts[-size:], parts[:-size]), (parts[:size], parts[size:])):
             spelled = "_".join(affix)
             if spelled in _SPREADS or spelled in CENTRES:
-                is_wrapped = rest[:1] == ("ci",) and _SPREADS.get(spelled) in ("low", "high")
-                return "_".join(rest[is_wrapped:]), _SPREADS.get(spelled, "mean")
+                return "_".join(rest), _SPREADS.get(spelled, "mean")
     # lm-evaluation-harness writes `acc_stderr,none` beside `acc,none`.
     if inner := next((word for word in parts if word in ("std", "sd", "sem", "stderr")), ""):
         return "_".join(word for word in parts if word != inner), _SPREADS[inner]

@@ -10,6 +10,7 @@ from layerscope.read.detect.layer_axis import axis_name
 from layerscope.read.joining import Member
 from layerscope.read.sheet import Unfold, free_name
 
+_NUMBER = re.compile(r"(?:(?<![^_/])-)?\d+(?:\.0(?!\d))?")
 _AS_A_WHOLE = ("roles", "names")
 _BY_VALUE = tuple(table for table in BY_COLUMN if table not in _AS_A_WHOLE)
 
@@ -35,12 +36,19 @@ def spelled_paths(alone: Mapping[Member, Draft]) -> dict[Member, str]:
             continue
         members = [member for member, own in alone.items() if own is draft]
         layer_of = dict(zip(draft.source.data.tolist(), axis.numbers.tolist(), strict=True))
-        pieces = [re.split(r"(\d+)", member.sheet.place or member.name) for member in members]
-        for at in range(-2, -min(map(len, pieces)), -2):
-            if all(int(pieces[source][at]) == layer for source, layer in layer_of.items()):
-                spelled = ("".join((*own[:at], "_layer_", *own[at:])) for own in pieces)
-                found |= dict(zip(members, spelled, strict=True))
-                break
+        ways = {members[n]: _spellings(members[n], layer) for n, layer in layer_of.items()}
+        if shared := set.intersection(*(set(own) for own in ways.values())):
+            found |= {member: own[min(shared)] for member, own in ways.items()}
+    return found
+
+
+def _spellings(member: Member, layer: float) -> dict[tuple[int, int], str]:
+    """For each number that could be the layer, by how many folders and numbers follow it."""
+    path, found = member.sheet.place or member.name, {}
+    for number in (own for own in _NUMBER.finditer(path) if float(own[0]) == layer):
+        before, rest = path[: number.start()], path[number.start() :]
+        place = rest.count("/"), len(_NUMBER.findall(rest.partition("/")[0]))
+        found[place] = f"{before}_layer_{rest}"
     return found
 
 

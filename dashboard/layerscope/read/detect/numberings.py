@@ -139,7 +139,9 @@ def levels_as_layers(draft: Draft) -> None:
     if not found or {len(set(own)) for own in zip(*found, strict=True)} != {len(axis.distinct)}:
         return
     is_said = any(map(words.mentions_layer, draft.context[:2]))
-    if not (is_said or layers.name_operations(axis.distinct)):
+    is_said = is_said or any(layers.is_end(word) for _, word in found)
+    is_counted = np.ptp([int(number) for number, _ in found]) == len(found) - 1
+    if is_counted and not (is_said or layers.name_operations(axis.distinct)):
         flag = f"{quoted(axis.distinct, 2)} are read as layers, but may number levels."
         draft.offer_change("Hide this study", {"hidden": True}, flag)
 

@@ -117,27 +117,37 @@ def marked_in_paths(draft: Draft) -> None:
         elif _look_like_seeds({n for t in labels for n in _SHORT_SEED.findall(t)}, fewest=2):
             fact = f"The s in {quoted(labels, 2)} may be a seed, but each is drawn as a series."
             cure = "To average them, name the parts of the paths with a “pattern” that has s{seed}."
-            if not seed and (pattern := _pattern_with_seed(column)):
+            if _alone_gives_seed(draft, column) and (pattern := _pattern_with_seed(column)):
                 split = {"split": {column.name: pattern}}
                 draft.offer_change("Average over the seeds", split, fact, cure)
             else:
                 draft.flag(f"{fact} {cure}")
 
 
+def _alone_gives_seed(draft: Draft, column: Column) -> bool:
+    others = [own for own in draft.columns if own is not column]
+    texts = (text for own in others if own.origin == "path" for text in own.distinct)
+    is_named = any(words.is_repeat(own.name) for own in others)
+    return not (is_named or any(map(_SHORT_SEED.search, texts)))
+
+
 def _pattern_with_seed(column: Column) -> str:
-    """`{file}_s{seed}_*` for `adam_s0_3fa9c2d1` and its like. Empty if no one pattern fits all."""
+    """`{file}_s{seed}_*` for `adam_s0_3fa9c2d1` and its like. Empty if none keeps them apart."""
     divided = [_RUN_MARK.split(text) for text in column.distinct]
     pattern, names = "", (f"{{{column.name}{f'_part_{n}' * (n > 1)}}}" for n in count(1))
     for place, pieces in enumerate(zip(*divided, strict=False)):
-        if place % 2:
-            pattern += f"{pieces[0][0]}{{seed}}" if _SHORT_SEED.match(pieces[0]) else "*"
+        if place % 2 and _SHORT_SEED.match(pieces[0]):
+            pattern += f"{pieces[0][0]}{{seed}}"
+        elif place % 2 and len(set(pieces)) == len(pieces):  # One that recurs is a setting's hash.
+            pattern += "*"
         elif len(set(pieces)) > 1:
             pattern += re.sub(r"[^_-](.*[^_-])?", next(names), pieces[0])
         else:
             pattern += pieces[0]
     with suppress(ReadError):
-        found = map(patterns.compiled(pattern).fullmatch, column.distinct)
-        if all(own and own.groupdict().get("seed", "").isdecimal() for own in found):
+        found = filter(None, map(patterns.compiled(pattern).fullmatch, column.distinct))
+        runs = {own.groups() for own in found if own.groupdict().get("seed", "").isdecimal()}
+        if len(runs) == len(column.distinct):
             return pattern
     return ""
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from layerscope.errors import quoted
-from layerscope.read import layers, modules, value_names, words
+from layerscope.read import layers, modules, paths, value_names, words
 from layerscope.read.detect.draft import Draft
 from layerscope.read.detect.measures import is_unnamed, is_value
 from layerscope.read.sheet import Column
@@ -55,10 +55,11 @@ def headers_as_series(draft: Draft) -> None:
             f'First make it a column: unfold = "{{{made[0]}}}".'
         )
     are_conditions = words.most(not words.CONDITIONS.isdisjoint(words.words(n)) for n in names)
-    is_doubted = (is_by_words and not are_conditions) or (
-        kind not in ("", "model") and not has_average and _differ_in_size(guessed)
-    )
-    if is_doubted and kind and not (role or draft.having("metric_name")):
+    is_doubted = is_by_words and not are_conditions
+    is_nameless = not (is_known or has_average or any(map(paths.metric_in, draft.context)))
+    if kind not in ("", "model") and is_nameless:
+        is_doubted = is_doubted or _differ_in_size(guessed)
+    if is_doubted and not role:
         flag = f"Nothing names the numbers, and {quoted(names, 2)} are read as series."
         roles = {made[0]: "metric_name"} if made else {c.name: "metric" for c in guessed}
         draft.offer_change("Read them as metrics", {"roles": roles}, flag)
@@ -217,7 +218,7 @@ def of_one_kind(draft: Draft) -> None:
     names = [column.name for column in draft.having("metric") if not draft.is_declared(column)]
     for kind, form in (("precisions", _PRECISION), ("parts of a block", _PART)):
         if names[2:] and all(form.fullmatch(n) and not words.is_metric(n) for n in names):
-            _offer_curves(draft, names, f"name {kind}, so they may be series")
+            _offer_curves(draft, names, _as_metrics(names, f"name {kind}, so they may be series"))
 
 
 def of_one_unit(draft: Draft) -> None:
@@ -226,17 +227,21 @@ def of_one_unit(draft: Draft) -> None:
     columns = [c for c in found if c.texts and c.parsed.unit]
     is_named = any(draft.is_declared(c) or words.is_metric(c.name) for c in columns)
     is_alike = len({c.parsed.unit for c in columns}) == 1 and {*draft.values()} <= {*columns}
-    if columns[2:] and is_alike and not (is_named or draft.having("metric_name", "series")):
+    is_open = not (is_named or draft.having("metric_name", "series"))
+    if is_open and is_alike and columns[2:] and draft.values()[1:]:
         names = [column.name for column in columns]
-        _offer_curves(draft, names, "have one unit, so they may be series")
+        flag = f"{quoted(names, 2)} have one unit, so they may be series of one metric."
+        _offer_curves(draft, names, flag)
 
 
-def _offer_curves(draft: Draft, names: list[str], why: str) -> str:
+def _as_metrics(names: list[str], but: str) -> str:
+    return f"{quoted(names, 2)} are read as metrics, but {but}."
+
+
+def _offer_curves(draft: Draft, names: list[str], flag: str) -> None:
     table = {"roles": dict.fromkeys(names, "series")}
-    flag = f"{quoted(names, 2)} are read as metrics, but {why}."
     if all(own.table != table for own in draft.alternatives):
         draft.offer_change("Draw one curve for each", table, flag)
-    return flag
 
 
 def metrics_alike(draft: Draft) -> None:
@@ -255,6 +260,6 @@ def metrics_alike(draft: Draft) -> None:
     sizes = numbers.abs().median()
     if sizes.max() < 3 * sizes.min() and (numbers.corr(min_periods=4) > 0.5).all(axis=None):
         why = "are so alike that they may be series" + " or runs" * is_headless
-        flag = _offer_curves(draft, names, why)
+        _offer_curves(draft, names, flag := _as_metrics(names, why))
         if is_headless and not draft.settings.unfold:
             draft.offer_change("Average over them", {"unfold": "column_{run}"}, flag)

@@ -123,9 +123,10 @@ def _bare_error(draft: Draft) -> None:
 def _owner(draft: Draft, column: Column, base: str, numeric: list[Column]) -> Column | None:
     names = {c: words.split_unit(c.name)[0] for c in numeric}
     centres = [c for c in numeric if words.split_statistic(names[c])[1] in ("", "mean")]
-    for candidate in numeric:
-        if words.plain(names[candidate]) == base:
-            return candidate
+    for name in (base, base.removeprefix("ci_")):  # `ci_f1_lower`
+        for candidate in numeric:
+            if words.plain(names[candidate]) == name:
+                return candidate
     for candidate in centres:
         if words.split_statistic(names[candidate])[0] == base and (base or is_unnamed(candidate)):
             return candidate
@@ -143,7 +144,8 @@ def _owner(draft: Draft, column: Column, base: str, numeric: list[Column]) -> Co
         is_error = words.split_statistic(column.name)[1] == "sem"  # Which is no result by itself.
         own = [c for c in own if is_error or words.is_headline(c.name)]
         own = [] if words.is_metric(base) else own
-        own = [c for c in inside if words.words(c.name)[:1] == words.words(base)[:1]] or own
+        first = words.words(base.removeprefix("ci_"))[:1]
+        own = [c for c in inside if words.words(c.name)[:1] == first] or own
         own = own or [c for c in inside if _lies_within(c, base, [column, *numeric], centred=True)]
         return own[0] if len(own) == 1 else None
     metrics = [

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 from layerscope.config.limits import Limits
@@ -218,18 +218,18 @@ class _Walk:
 
     @contextmanager
     def _spelled_out(self, place: str, keys: list[str]) -> Iterator[None]:
-        """In a stated place, one of a level's keys stands for all of them, as `*` does."""
-        outer = self.declared
-        starred = {
-            own: f"{place}.*{own.removeprefix(f'{place}.{key}')}"
-            for own in outer
-            for key in keys
-            if f"{own}.".startswith(f"{place}.{key}.")
-        }
-        self.declared = {**outer, **{star: outer[own] for own, star in starred.items()}}
+        """Stated places may spell out a level's keys in place of `*`, if they say alike of each."""
+        outer, starred = self.declared, dict[tuple[str, str], list[str]]()
+        for own, key in product(outer, keys):
+            if f"{own}.".startswith(f"{place}.{key}."):
+                star = f"{place}.*{own.removeprefix(f'{place}.{key}')}"
+                starred.setdefault((star, outer[own]), []).append(own)
+        agreed = {said: places for said, places in starred.items() if len(places) == len(keys)}
+        self.declared = {**outer, **dict(agreed.keys())}
         yield
         self.declared = outer
-        self.levels |= {p: outer[p] for p, s in starred.items() if self.levels.get(s) == outer[p]}
+        for (star, name), places in agreed.items():
+            self.levels |= dict.fromkeys(places if star in self.levels else (), name)
 
     def _scopes(self, value: dict[str, Any], outer: Scope) -> Iterable[Scope]:
         return label_lists.in_sight(value, outer)

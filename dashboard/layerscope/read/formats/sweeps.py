@@ -28,7 +28,6 @@ def stated_in(document: Any, depth: int = 4) -> Iterator[Sweep]:
         yield from (("layer", frozenset(own)) for own in _layers_in(key, value) if len(own) > 1)
         name = words.without_sweep(key)
         is_swept = words.is_setting(name) or words.is_repeat(name) or words.may_be_layer(name)
-        is_swept = is_swept or name.endswith("_sizes")
         if is_swept and isinstance(value, list) and value[1:] and _are_numbers(value):
             yield "layer" if words.may_be_layer(name) else words.bare(name), frozenset(value)
 
