@@ -229,3 +229,14 @@ def test_an_enlarged_chart_keeps_its_series(kind):
 def test_beside_choices_of_the_users_own_nothing_is_fitted():
     study = layerscope.load(crossed(model=names(2), dataset=names(10)))
     assert fitted([study], View.parse("fit=on&color=dataset"), 500) == View(color="dataset")
+
+
+def test_a_control_is_not_shown_in_place_of_the_results(tmp_path):
+    keys = list(product(["gpt2", "bert", "t5", "opt-1b"], ["imdb", "sst2", "mnli"], "abcd"))
+    parts = [
+        table(n % 5, model=model, dataset=dataset, variant=f"kind_{kind}", init=init, method=method)
+        for n, (model, dataset, kind) in enumerate(keys)
+        for init in ("random", "trained", "tuned", "merged")
+        for method in ("lin", "deep")
+    ]
+    assert dict(first(tmp_path, {"r.csv": pd.concat(parts)}).where)["init"] == ("trained",)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import layerscope
-from read.support import at, declared, only, opened
+from read.support import at, declared, only, opened, table
 
 
 def staged(form, lengths, start=0):
@@ -293,3 +293,13 @@ def test_a_correction_of_a_component_that_it_lacks_leaves_its_blocks_as_the_axis
     pairs = measured(staged("layers.{}.blocks.{}", [2, 3, 2]))
     files = declared(rows(pairs), 'labels = { component = { attn = "Attention" } }')
     assert drawn(only(tmp_path, files)) == pairs
+
+
+def test_a_lone_fc_stays_last_beside_a_network_of_other_names(tmp_path):
+    listed = {"resnet": ["fc", "block3", "block4", "block1", "block2"]}
+    listed["vgg"] = ["fc6", "maxpool3", "maxpool2", "fc8", "maxpool1", "fc7"]
+    rows = pd.concat(
+        table(layers=range(len(own)), model=m).assign(layer=own) for m, own in listed.items()
+    )
+    found = only(tmp_path, {"r.csv": rows}).table.query("model == 'resnet'").sort_values("layer")
+    assert found["layer_label"].tolist() == ["block1", "block2", "block3", "block4", "fc"]

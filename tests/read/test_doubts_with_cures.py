@@ -1,6 +1,7 @@
 """Doubts that one button settles, and what the other results of a folder say of a list."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import layerscope
@@ -145,3 +146,23 @@ def test_a_hash_that_several_seeds_share_keeps_them_from_the_others(tmp_path):
     files = {f"probe-{own}-s{seed}/r.csv": table(seed) for own, seed in runs}
     drawn = layerscope.table(taking(tmp_path, files, first_offer), "")
     assert sorted(drawn["value"]) == pytest.approx(curve(0.5) + curve(2.5))
+
+
+def test_runs_of_another_kind_among_the_seeds_are_named_and_can_be_left_out(tmp_path):
+    seeds = ["1", "2", "3", "pca-12"]
+    files = {"r.csv": pd.concat(table(n, seed=seed) for n, seed in enumerate(seeds))}
+    assert "holds names (pca-12)" in only(tmp_path / "a", files).flags[0]
+    drawn = layerscope.table(taking(tmp_path / "b", files, first_offer), "")
+    assert drawn["value"].tolist() == pytest.approx(curve(1))
+
+
+def test_logs_that_one_script_printed_get_their_pattern_together(tmp_path):
+    def log(series):
+        return "".join(
+            f"Layer: {n}\nFit of the model to V1 (R**2): {at(n, series)} ok\n" for n in LAYERS
+        )
+
+    files = {"alex.txt": "Run\n\n" + log(0), "squeeze.txt": "Run\n\n" + log(1)}
+    files["notes.txt"] = "Ran twice\n" + "it took 1.5 hours, or so\nwhy\n" * 3
+    unread = catalog_of(tmp_path, files).snapshot().unread.values()
+    assert sorted(own.title for own in unread) == ["“alex.txt” and 1 more", "“notes.txt”"]

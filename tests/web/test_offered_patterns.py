@@ -46,3 +46,16 @@ def test_lines_that_take_turns_under_a_layer_are_offered_as_one_row():
 def test_a_line_that_closes_each_block_is_not_offered_as_its_heading():
     lines = [line for n in LAYERS for line in (f"score was {at(n)}", f"Done with layer: {n}")]
     assert Log(lines).offers == []
+
+
+def test_a_part_that_is_spelled_in_several_ways_keeps_its_name():
+    parts = text_parts.parts_of(["plm/layer_1", "plm/cdg_2", "new/cdg_layer_3", "new/ddg_layer_4"])
+    columns = {"arm": ["plm", "plm", "new", "new"], "graph": ["", "cdg", "cdg", "ddg"]}
+    names = text_parts.names_of(parts, columns | {"layer": ["1", "2", "3", "4"]})
+    assert text_parts.pattern_of(parts, names) == "{arm}/{graph}_{layer}"
+
+
+def test_a_line_with_asterisks_gets_a_pattern_that_reads_it():
+    lines = [own for n in LAYERS for own in (f"Layer: {n}", f"Fit (R**2): {at(n)} of all")]
+    ((_, pattern),) = Log(lines).offers
+    assert patterns.compiled(pattern).fullmatch(lines[3]).groups() == (str(at(1)),)

@@ -3,7 +3,7 @@
 import pytest
 
 from layerscope.model.view import View
-from read.support import table, write
+from read.support import curve, table, write
 
 BEARER = {"Authorization": "Bearer t"}
 VIEW = "study=probe_gpt2&study=r&same=snr:acc&metric=acc&color=study&kind=line"
@@ -60,3 +60,12 @@ def test_what_the_second_study_lacks_is_said_in_every_export(connect, results):
     assert [
         route for route in routes if "seed2.csv" not in client.get(f"/{route}?{VIEW}").text
     ] == []
+
+
+@pytest.mark.parametrize(("same", "metric"), [("value:acc", "acc"), ("acc:value", "value")])
+def test_a_metric_called_value_can_be_taken_as_another(connect, results, same, metric):
+    write(results, {"lens.csv": table(3, metric="value")})
+    view = f"study=probe_gpt2&study=lens&same={same}&metric={metric}"
+    rows = connect().get(f"/api/table.json?{view}").json["rows"]
+    assert sorted(row["value"] for row in rows) == curve() + curve(3)
+    assert connect().get(f"/figure.svg?{view}").status_code == 200

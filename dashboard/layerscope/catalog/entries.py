@@ -9,8 +9,9 @@ from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 from layerscope.catalog import ids
-from layerscope.catalog.grouping import Plan, is_text
+from layerscope.catalog.grouping import Plan
 from layerscope.catalog.records import Step, folded
+from layerscope.catalog.refused_texts import is_text
 from layerscope.catalog.stored import LostError
 from layerscope.config.limits import Limits
 from layerscope.errors import ReadError

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import posixpath
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 
-from layerscope.catalog import globs, stated_keys
+from layerscope.catalog import globs, refused_texts, stated_keys
 from layerscope.catalog.file_sheets import Loaded
 from layerscope.catalog.former_tables import FormerTables, is_document, lacking
 from layerscope.catalog.scan import Found, Source
@@ -23,9 +21,6 @@ from layerscope.read.build import digest
 from layerscope.read.declarations import Settings
 from layerscope.read.joining import Member
 from layerscope.read.sheet import Dialect
-from layerscope.read.trackers import finding
-
-_TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".psv")
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +92,8 @@ def make_plans(
     for group in joining.cluster([member for member in served if member not in claimed]):
         flags = tuple(flag for concerned, flag in broken if not concerned.isdisjoint(group))
         plans.append(Plan(tuple(group), flags=flags))
-    plans += _refused_texts(loaded, {path for plan in plans for path in plan.paths})
+    refused = refused_texts.groups(loaded, {path for plan in plans for path in plan.paths})
+    plans += (Plan(tuple(file.stand_in for file in own)) for own in refused)
     for file in loaded:
         if file.source.is_upload:
             plans += upload_plans(file)
@@ -113,24 +109,6 @@ def _why_no_section(
             return f"“{member.sheet.tab}” cannot be read. {' '.join(member.sheet.flags)}"
     parts = quoted(dict.fromkeys(m.sheet.part or m.sheet.tab for m in others), 8)
     return f"There is no section {quoted(declared.sections)}. Choose from: {parts}."
-
-
-def is_text(name: str) -> bool:
-    """Whether a separator, a header or a pattern of lines can say how the file is read."""
-    is_tracked = finding.is_events(own := posixpath.basename(name)) or finding.is_database(own)
-    is_unknown = decode.suffix(name) not in {*decode.DATA_SUFFIXES, *decode.REFUSED_SUFFIXES}
-    return decode.suffix(name) in _TEXT_SUFFIXES or (is_unknown and not is_tracked)
-
-
-def _refused_texts(loaded: Sequence[Loaded], planned: set[str]) -> list[Plan]:
-    """Text that gave no table waits, with its namesakes, for a user to say how to read it."""
-    namesakes: dict[str, list[Loaded]] = {}
-    for file in loaded:
-        own = file.source
-        is_refused = not file.members and own.stamp[0] and own.path not in planned
-        if is_refused and is_text(own.name) and not own.is_upload:
-            namesakes.setdefault(re.sub(r"\d+", "", posixpath.basename(own.name)), []).append(file)
-    return [Plan(tuple(file.stand_in for file in own)) for own in namesakes.values()]
 
 
 def _as_divided_then(

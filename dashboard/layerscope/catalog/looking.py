@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from layerscope.catalog.grouping import Plan, is_text
+from layerscope.catalog.grouping import Plan
+from layerscope.catalog.refused_texts import is_text
 from layerscope.config.limits import Limits
 from layerscope.errors import ReadError
 from layerscope.read import decode, numerals, trace

@@ -133,7 +133,7 @@ def _is_sweep_by_path(entry: Entry) -> bool:
 
 def _with_flags(entry: Entry, lacking: Mapping[str, list[str]], half: Entry | None) -> Entry:
     if half:
-        flag = f"“{half.id}” has like files, whose paths give the layer in another way."
+        flag = f"“{half.id}” has files like these, whose paths give the layer in another way."
         entry = entry.flagged(f"{flag} The data page joins them.", half.id)
     if not lacking:
         return entry

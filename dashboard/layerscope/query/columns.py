@@ -131,7 +131,8 @@ def origins_of(studies: Sequence[Study], view: View) -> list[Origin]:
     names_example = any(name == "example" for _, name in named_columns(view))
     for study, name in zip(studies, view.studies or [studies[0].id], strict=False):
         renames = renames_in(study, view.same)
-        if {"study", "metric", "value", "low", "high", "n"} & set(renames.values()):
+        columns = {new for own, new in renames.items() if own not in study.metrics}
+        if {"study", "metric"} & {*renames.values()} or {"value", "low", "high", "n"} & columns:
             raise ViewError("That name is one of the table's own. Choose another.", "same")
         if len(set(renames.values())) < len(renames):
             raise ViewError(f"Two names of “{name}” cannot be taken as one. Keep one.", "same")

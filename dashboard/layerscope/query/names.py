@@ -22,7 +22,9 @@ def series_name(
         if column in columns and (value != BLANK or len(columns) == 1):
             text, heading = (labels or {}).get(value, value), (headings or {}).get(column)
             is_told = column == "model" or not is_bare(text)
-            parts.append(text if is_told else f"{heading or plain(column)} {text}")
+            heading = heading or plain(column)
+            # Not "folder 3 1".
+            parts.append(text if is_told else f"{heading} {'= ' * heading[-1:].isdigit()}{text}")
     return " · ".join(parts)
 
 

@@ -91,7 +91,8 @@ def _name_key(text: str, label: Label, dense: int) -> list[tuple[Any, ...]]:
     key = []
     for segment in segments_of(text):
         stem, section = stem_of(segment), section_of(segment)
-        section = dense if section == DENSE and stem != "classifier" else section
+        is_head = stem == "classifier" or label.place == "last"
+        section = dense if section == DENSE and not is_head else section
         step = next((i for i, own in enumerate(_STEPS) if re.fullmatch(own, stem)), None)
         number = int(found[0]) if (found := re.search(r"\d{1,18}", segment)) else usual
         key.append((section, stem * (step is None), number, step or 0, words.natural(segment)))

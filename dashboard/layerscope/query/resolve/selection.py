@@ -102,7 +102,7 @@ class Selection:
 
     @property
     def flags(self) -> tuple[str, ...]:
-        """The reader's doubts, but for those that name only metrics which are not drawn."""
+        """The reader's doubts, but for those on metrics not drawn and on series that are pooled."""
         queries = (self.query, *(other for _, other in self.query.beside))
         drawn = {part.metric for query in queries for part in query.parts}
         own = (
@@ -110,6 +110,7 @@ class Selection:
             for study in self.studies
             for flag in study.flags
             if not _names_only(flag, study.metrics.keys() - drawn)
+            if not any(f"of “{name}” are read as series." in flag for name in self.view.pool)
         )
         return (*own, *_transposed(self.studies), *_counted_apart(self.studies))
 

@@ -165,7 +165,9 @@ def _in_the_views_names(result: Result, part: Part) -> Result:
     if name != metric.name:
         metric = replace(metric, name=name, label=describe(name).label)
     named = {"study": frames.constant(part.version[0], size), "metric": frames.constant(name, size)}
-    arrays = {renames.get(name, name): own for name, own in arrays_of(result.frame).items()}
+    # A metric may be called `value` or `n`, as columns of the table are.
+    columns = {*result.keys, *result.details, *result.carried}.intersection(renames)
+    arrays = {renames[n] if n in columns else n: own for n, own in arrays_of(result.frame).items()}
     frame, keys = frame_of(arrays | named), (*named, *shown(*result.keys))
     more = shown(*result.details), shown(*result.carried)
     return Result(frame, keys, axis, {name: metric}, result.notes, *more)

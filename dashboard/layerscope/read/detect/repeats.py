@@ -1,6 +1,7 @@
 """The rules for repeats: which columns number them, and which of their values are none."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from itertools import count
@@ -45,15 +46,27 @@ def named(draft: Draft) -> None:
             draft.give(column, "repeat", "its name says so")
             continue
         draft.give(column, "dimension", "its values are names, not numbers of repeats")
-        names = [text for text in column.distinct if text and not re.search(r"\d", text)]
-        sample = first_few(names) if 0 < 2 * len(names) < len(column.distinct) else column.sample
+        names = _odd_ones(column.distinct)
+        sample = first_few(names) if names else column.sample
         fact = f"“{column.name}” holds names ({sample}), so its values are read as series."
         sums = [t for t in column.distinct if words.is_statistic(t) or words.is_spread(t)]
         if sums and column.distinct[len(sums) + 1 :]:
             text = f"Leave out {quoted(sums)}, which sum up the others"
             draft.offer_change(text, {"without": {column.name: sums}}, fact)
         elif column.distinct[1:]:
+            if names:
+                text = f"Leave out {quoted(names, 2)}, and average the others"
+                draft.offer_change(text, {"without": {column.name: names}}, fact)
             draft.doubt(fact, "they are to be averaged", column, "repeat")
+
+
+def _odd_ones(texts: Collection[str]) -> list[str]:
+    """`pca-12` among 1, 2 and 3. None, unless at least half of them are numbered alike."""
+    forms = Counter(words.without_numbers(text) for text in texts if re.search(r"\d", text))
+    for form, size in forms.most_common(1):
+        if 2 * size >= len(texts) > 2:
+            return [text for text in texts if text and words.without_numbers(text) != form]
+    return []
 
 
 def named_in_values(draft: Draft) -> None:

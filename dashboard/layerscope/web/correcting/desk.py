@@ -12,8 +12,8 @@ from typing import Any
 
 from layerscope.catalog import differences, looking
 from layerscope.catalog.anchors import gone, strangers
-from layerscope.catalog.grouping import is_text
 from layerscope.catalog.records import Step, folded, merged
+from layerscope.catalog.refused_texts import is_text
 from layerscope.catalog.subjects import Subject
 from layerscope.config.limits import Limits
 from layerscope.errors import LayerscopeError, ReadError

@@ -71,7 +71,7 @@ class Log:
         if not texts[1:]:
             return f"{texts[0]}{{layer}}"
         fixed = "".join(texts)
-        is_spelled = all(texts[1:-1]) and len(texts) <= _MOST_NUMBERS + 1 and "*" not in fixed
+        is_spelled = all(texts[1:-1]) and len(texts) <= _MOST_NUMBERS + 1
         if not is_spelled or _PATH.search(fixed):
             return ""
         pattern, names = texts[0], list[str]()
@@ -82,7 +82,8 @@ class Log:
                 continue
             names.append(free_name(_name(before, numbers, is_first=not names), set(names)))
             pattern += f"{{{names[-1]}}}{after}"
-        return pattern
+        # The asterisks of `R**2` match themselves, but beside a part they would take its digits.
+        return "" if re.search(r"\*\{|\}\*", pattern) else pattern
 
 
 def _heads(starts: Sequence[int], rows: Sequence[int]) -> bool:

@@ -85,7 +85,7 @@ def names_of(parts: Sequence[Part], columns: Mapping[str, Sequence[str]]) -> lis
     letters = [place for place, part in enumerate(parts) if part.texts[0].isalpha()]
     spans = [(start, end + 1) for start in sorted({*own, *letters}) for end in own if start <= end]
     # A part that is left without its name would no longer tell its files apart.
-    for fits, name in product((_spell, _stand_for), columns):
+    for fits, name in product((_spell, _stand_for, _decide), columns):
         for start, end in spans if name not in names else ():
             joined = map("".join, zip(*(part.texts for part in parts[start:end]), strict=True))
             if not any(names[start:end]) and fits(list(joined), columns[name]):
@@ -100,7 +100,12 @@ def _spell(texts: Sequence[str], values: Sequence[str]) -> bool:
 
 def _stand_for(texts: Sequence[str], values: Sequence[str]) -> bool:
     """As the folders `results` and `backup` do for a blank and `backup`."""
-    return 1 < len(set(texts)) == len(set(values)) == len(set(zip(texts, values, strict=True)))
+    return len(set(texts)) == len(set(values)) and _decide(texts, values)
+
+
+def _decide(texts: Sequence[str], values: Sequence[str]) -> bool:
+    """As `cdg` and `cdg_layer` do for `cdg`."""
+    return 1 < len(set(values)) <= len(set(texts)) == len(set(zip(texts, values, strict=True)))
 
 
 def _same(text: str, value: str) -> bool:

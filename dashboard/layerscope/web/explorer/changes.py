@@ -86,7 +86,10 @@ class Draft:
         else:
             codec = field_of(name).codec
             chosen = [text for text in texts if text != codec.default]
+            before = self._held(name)
             self._set(name, chosen or [""] * codec.keeps_blank)
+            if name in ("pool", "reduce"):
+                self._take_in_all({text.partition(":")[0] for text in {*chosen} - {*before}})
 
     def apply(self, gesture: Mapping[str, Any]) -> None:
         """A press of a button, or a click or drag on a chart, as assets/explorer.js reports it."""
@@ -133,6 +136,15 @@ class Draft:
                 selection = self._workspace.select(View.from_parameters(parameters))
                 return selection.asked.replace(metric=selection.view.metrics).parameters()
         return parameters
+
+    def _take_in_all(self, columns: Collection[str]) -> None:
+        """A first view picks the values that there is room for. A mean has room for all."""
+        study = [("study", name) for name in self._held("study")]
+        for metric in ([], [("metric", name) for name in self._held("metric")[:1]]):
+            fitted = self._spelled_out([*study, *metric, _FIT]) if columns else []
+            for name in (f"where.{column}" for column in columns):
+                if self._held(name) and {*self._held(name)} == {*texts_of(fitted, name)}:
+                    self._set(name, [])
 
     def _drop_former_kin(self, chosen: Sequence[str]) -> None:
         """Metrics that shared an axis for measuring one thing leave when the first is another."""
