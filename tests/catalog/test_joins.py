@@ -4,7 +4,7 @@ import pytest
 
 import layerscope
 from layerscope.errors import LayerscopeError
-from read.support import LAYERS, at, catalog_of, curve, expect, only, points, table
+from read.support import LAYERS, at, catalog_of, curve, expect, only, points, table, write
 
 BOTH = expect(["gpt2", "acc"], ["bert", "acc"])
 
@@ -168,3 +168,21 @@ def test_a_bare_number_that_was_confirmed_as_the_layer_stays_it_in_a_join(tmp_pa
     catalog.correct("plm-perf", roles={"folder": "axis"})
     study = catalog.join("plm-perf", "random-perf").built.study
     assert points(study) == expect(["plm", "f1"], ["random", "f1"]) and not study.flags
+
+
+def test_a_later_folder_with_no_number_takes_no_others_out_of_a_join(tmp_path):
+    files = {f"plm/cdg_{n}/perf.json": {"f1": at(n)} for n in LAYERS}
+    files |= {f"random/cdg_layer_{n}/perf.json": {"f1": at(n, 1)} for n in LAYERS}
+    catalog = catalog_of(tmp_path, files)
+    catalog.join("plm-perf", "random-perf")
+    write(tmp_path / "r", {"plm/cdg_final/perf.json": {"f1": 0.9}})
+    (study,) = catalog.refresh().studies.values()
+    assert sorted(study.table["value"]) == curve() + curve(1)
+    assert "at no layer: 1 left out" in " ".join(study.flags)
+
+
+def test_two_bare_numbers_are_not_chosen_between_for_a_join(tmp_path):
+    files = {f"lens/{seed}/{n}.json": {"kl": at(n, seed)} for seed in range(3) for n in LAYERS}
+    catalog = catalog_of(tmp_path, files | {"probe.csv": table()})
+    with pytest.raises(LayerscopeError, match="no row of"):
+        catalog.join("probe", "lens")

@@ -303,3 +303,9 @@ def test_a_lone_fc_stays_last_beside_a_network_of_other_names(tmp_path):
     )
     found = only(tmp_path, {"r.csv": rows}).table.query("model == 'resnet'").sort_values("layer")
     assert found["layer_label"].tolist() == ["block1", "block2", "block3", "block4", "fc"]
+
+
+def test_an_fc_between_an_encoder_and_a_decoder_stays_there(tmp_path):
+    names = ["encoder.conv1", "encoder.conv2", "fc", "decoder.conv1", "decoder.conv2"]
+    found = only(tmp_path, {"r.csv": table(layers=range(5)).assign(layer=sorted(names))}).table
+    assert found.sort_values("layer")["layer_label"].tolist() == names

@@ -159,10 +159,16 @@ def test_runs_of_another_kind_among_the_seeds_are_named_and_can_be_left_out(tmp_
 def test_logs_that_one_script_printed_get_their_pattern_together(tmp_path):
     def log(series):
         return "".join(
-            f"Layer: {n}\nFit of the model to V1 (R**2): {at(n, series)} ok\n" for n in LAYERS
+            f"Layer: fc{n}\nfMRI results:\nFit of the model to V1 (R**2): {at(n, series)} ok\n\n"
+            for n in LAYERS
         )
 
-    files = {"alex.txt": "Run\n\n" + log(0), "squeeze.txt": "Run\n\n" + log(1)}
+    files = {"alex.txt": log(0), "squeeze.txt": log(1)}
+    files["top.txt"] = log(2).replace("V1", "V4")
     files["notes.txt"] = "Ran twice\n" + "it took 1.5 hours, or so\nwhy\n" * 3
     unread = catalog_of(tmp_path, files).snapshot().unread.values()
-    assert sorted(own.title for own in unread) == ["“alex.txt” and 1 more", "“notes.txt”"]
+    assert sorted(own.title for own in unread) == [
+        "“alex.txt” and 1 more",
+        "“notes.txt”",
+        "“top.txt”",
+    ]

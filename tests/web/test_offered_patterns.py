@@ -50,9 +50,9 @@ def test_a_line_that_closes_each_block_is_not_offered_as_its_heading():
 
 def test_a_part_that_is_spelled_in_several_ways_keeps_its_name():
     parts = text_parts.parts_of(["plm/layer_1", "plm/cdg_2", "new/cdg_layer_3", "new/ddg_layer_4"])
-    columns = {"arm": ["plm", "plm", "new", "new"], "graph": ["", "cdg", "cdg", "ddg"]}
+    columns = {"arm": ["plm", "plm", "new", "new"], "folder": ["", "cdg", "cdg", "ddg"]}
     names = text_parts.names_of(parts, columns | {"layer": ["1", "2", "3", "4"]})
-    assert text_parts.pattern_of(parts, names) == "{arm}/{graph}_{layer}"
+    assert text_parts.pattern_of(parts, names) == "{arm}/{folder}_{layer}"
 
 
 def test_a_line_with_asterisks_gets_a_pattern_that_reads_it():

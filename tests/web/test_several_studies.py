@@ -1,5 +1,6 @@
 """A view of several studies is signed, kept and flagged as a view of one is."""
 
+import pandas as pd
 import pytest
 
 from layerscope.model.view import View
@@ -69,3 +70,20 @@ def test_a_metric_called_value_can_be_taken_as_another(connect, results, same, m
     rows = connect().get(f"/api/table.json?{view}").json["rows"]
     assert sorted(row["value"] for row in rows) == curve() + curve(3)
     assert connect().get(f"/figure.svg?{view}").status_code == 200
+
+
+@pytest.mark.parametrize("name", ["value", "n", "low"])
+def test_a_metric_on_x_may_be_called_as_a_column_of_the_table_is(connect, results, name):
+    rows = pd.concat(table(s, metric="value").assign(metric=m) for s, m in ((2, name), (4, "kl")))
+    write(results, {"lens.csv": rows})
+    view = f"study=lens&metric=kl&kind=scatter&x={name}"
+    found = connect().get(f"/api/table.json?{view}").json["rows"]
+    assert [(row[f"{name}_"], row["value"]) for row in found] == [
+        *zip(curve(2), curve(4), strict=True)
+    ]
+    assert f">{name}<" in connect().get(f"/figure.svg?{view}").text
+
+
+def test_cells_show_their_count_as_text_where_no_metric_is_called_n(connect):
+    figure = connect().get("/figure.svg?study=r&kind=heatmap&text=n").text
+    assert figure.count(">2<") == len(curve()) + 1  # One is a tick.

@@ -14,7 +14,8 @@ from layerscope.read.trackers import finding
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".psv")
 _SAMPLE_BYTES = 16_000
-_NUMBER = re.compile(rb"[-+]?\d[\d.]*(?:e[-+]?\d+)?")
+_NUMBER = re.compile(rb"(?<!\w)[-+]?\d[\d.]*(?:e[-+]?\d+)?")
+_WORD = re.compile(rb"[A-Za-z]{2}")
 _RECURRING = 3
 
 
@@ -44,13 +45,13 @@ def groups(loaded: Sequence[Loaded], planned: set[str]) -> list[list[Loaded]]:
 
 @lru_cache(maxsize=20_000)
 def _kinds_of_line(source: Source) -> frozenset[bytes]:
-    """Those that recur and hold a fraction, without their numbers."""
+    """Those that recur and hold a word and a fraction, without their numbers."""
     try:
         with Path(source.path).open("rb") as stream:
             lines = stream.read(_SAMPLE_BYTES).splitlines()
     except OSError:
         return frozenset()
-    measured = (line for line in lines if re.search(rb"\d\.\d", line))
+    measured = (line for line in lines if re.search(rb"\d\.\d", line) and _WORD.search(line))
     kinds = Counter(b" ".join(_NUMBER.sub(b"0", line).split()) for line in measured)
     most = max(kinds.values(), default=0)
     return frozenset(kind for kind, size in kinds.items() if size >= max(_RECURRING, most / 2))

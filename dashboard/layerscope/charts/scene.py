@@ -210,7 +210,7 @@ class Scene:
                 subject, joint, baseline = subject.rpartition(JOINTS[how])
                 if value in own or (column in own and column != "metric"):
                     baseline = series_name(((column, value),), [column], own, own)
-            label, unit = own.get(name, subject), "" if name in own else metric.unit
+            label, unit = own.get(metric.name, subject), "" if metric.name in own else metric.unit
             named[name] = replace(metric, label=label + joint + baseline, unit=unit)
         return named
 

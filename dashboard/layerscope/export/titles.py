@@ -25,7 +25,8 @@ def metric_names(selection: Selection) -> dict[str, str]:
 
 def default_title(selection: Selection) -> str:
     """What one chart shows: its studies, metrics and kind, and how its data were narrowed."""
-    view, x = selection.view, selection.encoding.x
+    view = selection.view
+    x = selection.encoding.x if selection.encoding.x in selection.columns else view.x
     if view.title:
         return view.title
     names = dict(view.label) | metric_names(selection)

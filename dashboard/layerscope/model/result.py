@@ -31,6 +31,11 @@ KEPT = "~kept"
 BEST_LAYER, BEST_DEPTH = "best_layer", "best_depth"
 
 
+def column_for(name: str) -> str:
+    """A metric that stands beside the drawn one may be called as a column of the frame is."""
+    return f"{name}_" if name in ("value", "low", "high", "n") else name
+
+
 @dataclass(frozen=True)
 class Verdict:
     """What can be said of a series' best point."""

@@ -142,7 +142,7 @@ def _metrics(selection: Selection) -> dict[str, str]:
         return {}  # A control belongs to its own metric.
     shared = set(shared_metrics(origins_of(selection.studies, view)))
     # Agreement is another kind of figure, with other axes.
-    kept = set() if selection.is_agreement else shared - {AGREEMENT, selection.encoding.x}
+    kept = set() if selection.is_agreement else shared - {AGREEMENT, selection.view.x}
     return {k: v for k, v in metric_names(selection).items() if k in kept or k in view.metrics}
 
 

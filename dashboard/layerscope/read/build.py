@@ -5,7 +5,6 @@ import re
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,7 +14,15 @@ from layerscope.model.study import Study
 from layerscope.read import decode, paths, reshape, shifting, typed, words
 from layerscope.read.apply import tidy
 from layerscope.read.declarations import BY_COLUMN, Settings, look_up
-from layerscope.read.detect import headers, joined_axes, naming, numberings, roles, spreads
+from layerscope.read.detect import (
+    headers,
+    joined_axes,
+    joined_paths,
+    naming,
+    numberings,
+    roles,
+    spreads,
+)
 from layerscope.read.detect.draft import Draft, Reshape
 from layerscope.read.joining import Member, has_sections
 from layerscope.read.long_table import DIMENSION_ROLES
@@ -28,7 +35,6 @@ Selection = dict[str, frozenset[str]]
 _MOST_ALIKE = 2
 _MOST_RESHAPES = 30
 """A rule that asked for the same again and again would hang the server."""
-_spelled: WeakKeyDictionary[Member, tuple[object, list[str]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,22 +101,12 @@ def from_paths(
     """The columns that have one value for each member, and what the paths share."""
     places = [m.name if declared.pattern else m.sheet.place or m.name for m in members]
     if declared.join and not declared.pattern:
-        places = _with_layers_spelled(members, places)
+        places = joined_paths.with_layers_spelled(members, places)
     tables = (declared.labels, declared.without)
     models = {name for own in tables for name in own.get(look_up(own, "model") or "", ())}
     reading = paths.read(places, [sheet.tab for sheet in raw], declared.pattern, models)
     columns = instead_of_numbers(reading.columns, [dict(sheet.settings) for sheet in raw], declared)
     return with_conditions(columns, [dict(sheet.conditions) for sheet in raw]), reading.shared
-
-
-def _with_layers_spelled(members: Sequence[Member], places: list[str]) -> list[str]:
-    """Nothing that is declared counts here, as corrections name the columns that this gives."""
-    given = [(member.stamp, member.sheet.part) for member in members]
-    if _spelled.get(members[0], ((), []))[0] != given:
-        alone = _read_alone(members, Settings(), Limits.from_environment())
-        found = joined_axes.spelled_paths(alone)
-        _spelled[members[0]] = given, list(map(found.get, members, places))
-    return _spelled[members[0]][1]
 
 
 def _parts(

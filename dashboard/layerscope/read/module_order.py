@@ -91,8 +91,7 @@ def _name_key(text: str, label: Label, dense: int) -> list[tuple[Any, ...]]:
     key = []
     for segment in segments_of(text):
         stem, section = stem_of(segment), section_of(segment)
-        is_head = stem == "classifier" or label.place == "last"
-        section = dense if section == DENSE and not is_head else section
+        section = dense if section == DENSE and stem != "classifier" else section
         step = next((i for i, own in enumerate(_STEPS) if re.fullmatch(own, stem)), None)
         number = int(found[0]) if (found := re.search(r"\d{1,18}", segment)) else usual
         key.append((section, stem * (step is None), number, step or 0, words.natural(segment)))
@@ -115,7 +114,10 @@ def _by_name(labels: Sequence[Label], texts: Sequence[str], is_shuffled: bool) -
     order = list(range(len(texts)))
     has_decoder = any(DECODER in map(section_of, segments_of(text)[:1]) for text in texts)
     has_convolutions = any("conv" in text.lower() for text in texts)
-    dense = BODY if not has_convolutions else MIDDLE if has_decoder else DENSE
+    # A lone `fc` is the head, also after blocks that do not say what they hold.
+    is_head = [text.lower() for text in texts if section_of(text) == DENSE] == ["fc"]
+    is_last = has_convolutions or (is_head and not has_decoder)
+    dense = BODY if not is_last else MIDDLE if has_decoder else DENSE
     known = [i for i in order if is_shuffled or labels[i].certain or is_name(texts[i])]
     by_name = sorted(known, key=lambda i: _name_key(texts[i], labels[i], dense))
     has_its_ends = (by_name[0], by_name[-1]) == (known[0], known[-1])

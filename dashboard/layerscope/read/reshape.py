@@ -100,11 +100,9 @@ def joined(sheets: Sequence[Sheet], parts: Sequence[Part], settings: Settings) -
         for s, part in zip(sheets, parts, strict=True)
     ]
     sizes = [len(sheet) for sheet in sheets]
-    # Where each file gives its layer either in a column or in its path, those are one column.
-    is_either = (
-        ("layer" in own) != bool(p.path.get("layer")) for own, p in zip(named, parts, strict=True)
-    )
-    merged = {"layer"} & {*chain(*named)} if settings.join and all(is_either) else set()
+    # Where no file gives its layer both in a column and in its path, those are one column.
+    has_both = ("layer" in own and p.path.get("layer") for own, p in zip(named, parts, strict=True))
+    merged = {"layer"} & {*chain(*named)} if settings.join and not any(has_both) else set()
     for name in {*words.SELECTORS, *merged} & {*chain(*named)} & parts[0].path.keys():
         # Joined with files that state their model, one that does not keeps that of its path.
         for held, part, size in zip(named, parts, sizes, strict=True):

@@ -1,10 +1,10 @@
 """Where a link's defaults would hide or tangle series, channels that show more of them clearly."""
 
 import math
+import re
 
 import pandas as pd
 
-from layerscope.model.metrics import words_of
 from layerscope.model.view import BLANK, View
 from layerscope.query.first_view.curves import LAYERS, POINTS, SHORTEST, Curves
 from layerscope.query.frames import count, numbers_of, varying
@@ -20,7 +20,7 @@ _ROWS = 48
 _LINES_IN_PANEL = 12
 _LINES = 72
 _FEWEST_ON_RAMP, _MOST_ON_RAMP = 6, 32
-_CONTROLS = frozenset({"random", "shuffled", "untrained", "control"})
+_CONTROL = re.compile(r"(random|shuffled|untrained|control)([ _-](init|labels|weights))?", re.I)
 """Never shown alone at first."""
 
 
@@ -136,7 +136,7 @@ def _fullest(series: pd.DataFrame, name: str, room: int) -> list[str]:
     if numbers_of(values) is not None or _is_ramp(values[:-1]):  # The last may be called "final".
         # The first step is the untrained model, and the first dose none.
         return evenly(values, room) if room > 1 else [v for v in values if v != BLANK][-1:]
-    results = [value for value in values if _CONTROLS.isdisjoint(words_of(value))]
+    results = [value for value in values if not _CONTROL.fullmatch(value)]
     if room == 1 and results:
         series = series[matching(series, {name: results})]
     longest = series.groupby(name, observed=True)[LAYERS].transform("max")

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from layerscope.errors import NotFoundError, ViewError, not_found
 from layerscope.model.encoding import Encoding
+from layerscope.model.result import column_for
 from layerscope.model.study import Study
 from layerscope.model.view import View
 from layerscope.query.columns import (
@@ -58,7 +59,7 @@ def resolve(studies: Sequence[Study], asked: View, most_series: int) -> Selectio
     across.settle_tokens(state, x)
     plan = Plan(origins, state.view, state.columns, axis, state.keys, along, x, everything)
     query = plan.query(metrics)
-    view = plan.spelled(query)
+    view, text = plan.spelled(query), state.view.text or ""
     return Selection(
         tuple(studies),
         asked,
@@ -66,7 +67,10 @@ def resolve(studies: Sequence[Study], asked: View, most_series: int) -> Selectio
         state.columns,
         replace(query, best="marks") if _marks_best(state, x, along, series) else query,
         Encoding(
-            x, along, **{name: getattr(view, name) or "" for name in (*PLACES, "text", "ticks")}
+            column_for(x),
+            along,
+            text=column_for(text) if text in dict(query.beside) else text,
+            **{name: getattr(view, name) or "" for name in (*PLACES, "ticks")},
         ),
         axis,
         series,

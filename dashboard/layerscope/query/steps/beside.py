@@ -3,17 +3,18 @@
 import numpy as np
 
 from layerscope.model.metrics import Metric
-from layerscope.model.result import BAND, BEST_LAYER, CHANCE, P_HOLM, UNITS, P, Result
+from layerscope.model.result import BAND, BEST_LAYER, CHANCE, P_HOLM, UNITS, P, Result, column_for
 
 
 def beside(result: Result, name: str, other: Result) -> Result:
     """`other` holds the metric `name`, which becomes a column."""
+    metric, name = other.metrics[name], column_for(name)
     keys = [key for key in result.keys_but("metric") if key in other.keys]
     ours = result.frame[keys].astype(object)
     theirs = other.frame[keys].astype(object).assign(**{name: other.frame["value"]})
     frame = result.frame.assign(**{name: ours.merge(theirs, on=keys, how="left")[name]})
     result.notes.tallies.update(other.notes.tallies)
-    metrics = {**result.metrics, name: other.metrics[name]}
+    metrics = {**result.metrics, name: metric}
     return result.having(frame, metrics=metrics, carried=(*result.carried, name))
 
 

@@ -1,16 +1,14 @@
 """Gives one name to the layers of tables that a user has joined, where each has its own."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from layerscope.read import joining, paths, placing, words
+from layerscope.read import joining, placing, words
 from layerscope.read.declarations import BY_COLUMN, Settings, look_up
 from layerscope.read.detect.draft import Draft
 from layerscope.read.detect.layer_axis import axis_name
 from layerscope.read.joining import Member
 from layerscope.read.sheet import Unfold, free_name
 
-_NUMBER = re.compile(r"(?:(?<![^_/])-)?\d+(?:\.0(?!\d))?")
 _AS_A_WHOLE = ("roles", "names")
 _BY_VALUE = tuple(table for table in BY_COLUMN if table not in _AS_A_WHOLE)
 
@@ -25,31 +23,6 @@ def renamings(alone: Mapping[Member, Draft], declared: Settings) -> dict[Member,
         return {}
     common, *_ = *by_value, *_named(axes.values(), declared, _AS_A_WHOLE), "layer"
     return {member: _renaming(alone[member], axis, common) for member, axis in axes.items()}
-
-
-def spelled_paths(alone: Mapping[Member, Draft]) -> dict[Member, str]:
-    """`cdg_3` as `cdg_layer_3`, for the tables whose layer is a bare number in their path."""
-    found: dict[Member, str] = {}
-    for draft in set(alone.values()):
-        (axis,) = draft.having("axis")
-        if axis.origin != "path" or not paths.UNNAMED_PART.fullmatch(axis.name):
-            continue
-        members = [member for member, own in alone.items() if own is draft]
-        layer_of = dict(zip(draft.source.data.tolist(), axis.numbers.tolist(), strict=True))
-        ways = {members[n]: _spellings(members[n], layer) for n, layer in layer_of.items()}
-        if shared := set.intersection(*(set(own) for own in ways.values())):
-            found |= {member: own[min(shared)] for member, own in ways.items()}
-    return found
-
-
-def _spellings(member: Member, layer: float) -> dict[tuple[int, int], str]:
-    """For each number that could be the layer, by how many folders and numbers follow it."""
-    path, found = member.sheet.place or member.name, {}
-    for number in (own for own in _NUMBER.finditer(path) if float(own[0]) == layer):
-        before, rest = path[: number.start()], path[number.start() :]
-        place = rest.count("/"), len(_NUMBER.findall(rest.partition("/")[0]))
-        found[place] = f"{before}_layer_{rest}"
-    return found
 
 
 def doubts(alone: Mapping[Member, Draft]) -> dict[Member, str]:

@@ -61,10 +61,10 @@ def named(draft: Draft) -> None:
 
 
 def _odd_ones(texts: Collection[str]) -> list[str]:
-    """`pca-12` among 1, 2 and 3. None, unless at least half of them are numbered alike."""
+    """`pca-12` among 1, 2 and 3. None, unless most of them are numbered alike."""
     forms = Counter(words.without_numbers(text) for text in texts if re.search(r"\d", text))
     for form, size in forms.most_common(1):
-        if 2 * size >= len(texts) > 2:
+        if 2 * size > len(texts) and not value_names.looks_like_model(form):
             return [text for text in texts if text and words.without_numbers(text) != form]
     return []
 

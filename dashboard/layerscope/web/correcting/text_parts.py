@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, product
 
+from layerscope.read import paths
+
 _SEPARATORS = (r"[-_\s:,|=]+|(?<!\d)\.|\.(?!\d)", r"[_\s]+")
 _MOST_PARTS = 12
 
@@ -85,7 +87,8 @@ def names_of(parts: Sequence[Part], columns: Mapping[str, Sequence[str]]) -> lis
     letters = [place for place, part in enumerate(parts) if part.texts[0].isalpha()]
     spans = [(start, end + 1) for start in sorted({*own, *letters}) for end in own if start <= end]
     # A part that is left without its name would no longer tell its files apart.
-    for fits, name in product((_spell, _stand_for, _decide), columns):
+    unnamed = filter(paths.UNNAMED_PART.fullmatch, columns)
+    for fits, name in (*product((_spell, _stand_for), columns), *product([_decide], unnamed)):
         for start, end in spans if name not in names else ():
             joined = map("".join, zip(*(part.texts for part in parts[start:end]), strict=True))
             if not any(names[start:end]) and fits(list(joined), columns[name]):

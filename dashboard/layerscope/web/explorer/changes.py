@@ -139,7 +139,7 @@ class Draft:
 
     def _take_in_all(self, columns: Collection[str]) -> None:
         """A first view picks the values that there is room for. A mean has room for all."""
-        study = [("study", name) for name in self._held("study")]
+        study = [("study", name) for name in self._held("study")[:1]]
         for metric in ([], [("metric", name) for name in self._held("metric")[:1]]):
             fitted = self._spelled_out([*study, *metric, _FIT]) if columns else []
             for name in (f"where.{column}" for column in columns):
