@@ -61,9 +61,7 @@ class Member:
                 (carried if column.outer else measured).add(name)
             else:
                 # "status": "ok" in every row tells no rows apart.
-                is_remark = len(column) > 2 and not (
-                    column.distinct[1:] or name in words.DIMENSIONS
-                )
+                is_remark = len(column) > 2 and not (column.varies or name in words.DIMENSIONS)
                 (carried if is_remark else keys).add(name)
         has_layer = "layer" in keys or any(
             column.texts and not column.is_numeric and layers.are_labels(column.texts)

@@ -125,6 +125,13 @@ class Column:
         return self.coded[1]
 
     @cached_property
+    def varies(self) -> bool:
+        """Unlike `distinct`, this spells out no measurements. A blank counts as a value."""
+        if self.texts is not None:
+            return len(self.texts) > 1
+        return any(len(pd.unique(rows)) > 1 for rows in (self.data[:100], self.data))
+
+    @cached_property
     def parsed(self) -> numerals.Numbers:
         """The distinct texts as numbers. Empty for a column that already holds numbers."""
         if self.is_boolean:

@@ -16,7 +16,7 @@ def offer_rivals(draft: Draft) -> None:
         elif numberings.are_other(draft, axis, column):
             fact = f"“{axis.name}” is read as the layer, but “{column.name}” has other numbers"
             draft.doubt(f"{fact} ({column.sample}).", "the values go with those", column, "axis")
-        elif role != "ignore" and column.distinct[1:] and not _is_offered(draft, column):
+        elif role != "ignore" and column.varies and not _is_offered(draft, column):
             draft.offer(column, "axis")
 
 

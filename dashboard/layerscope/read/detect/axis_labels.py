@@ -45,7 +45,7 @@ def _model(draft: Draft) -> Column | None:
 def _one_stack_each(draft: Draft) -> bool:
     """`transformer.h.3` of one model and `model.layers.3` of another are both layer 3."""
     model, (column,) = _model(draft), draft.having("axis")
-    if not (model and model.distinct[1:]) or any(map(layers.is_module, column.distinct)):
+    if not (model and model.varies) or any(map(layers.is_module, column.distinct)):
         return False
     rows = (np.flatnonzero(model.coded[0] == code) for code in range(len(model.distinct)))
     return all(placing.split(column.take(own)).is_one_stack for own in rows)
@@ -134,10 +134,10 @@ def rest_of_labels(draft: Draft) -> None:
         # The rest of an id such as `L3_F5827` is found at one layer, so makes no curve.
         is_id = source is not column and draft.count([draft.source, source]) == draft.rows
         # `embedding_output` beside `block_3_output` would cut the curve in two.
-        is_own = is_own or (source is not column and bool(added.distinct[1:]))
+        is_own = is_own or (source is not column and added.varies)
         if is_own and draft.determines([draft.axis.stems], added) and extra.name != "head":
             draft.give(added, "attribute", "each layer has its own")
-        elif source is not column and not added.distinct[1:]:
+        elif source is not column and not added.varies:
             draft.give(added, "attribute", "it is the same throughout")
         elif selector := _selector_spelled(draft, added):
             draft.give(added, "attribute", f"it spells out “{selector.name}”")
@@ -173,7 +173,7 @@ def _has_numbers(axis: placing.Axis) -> bool:
 def _selector_spelled(draft: Draft, rest: Column) -> Column | None:
     """`logreg/L3`, beside a column that says that the model is `logreg`."""
     selectors = (c for c in draft.free() if draft.usual(c) in words.SELECTORS or _is_named(c))
-    alike = (c for c in selectors if set(c.distinct) == set(rest.distinct) and c.distinct[1:])
+    alike = (c for c in selectors if set(c.distinct) == set(rest.distinct) and c.varies)
     return next((c for c in alike if draft.determines([c], rest)), None)
 
 
@@ -184,4 +184,4 @@ def _is_named(column: Column) -> bool:
 def _spells_out_layer(draft: Draft, column: Column) -> bool:
     if column.origin != "column" or column.is_numeric or not layers.are_labels(column.distinct):
         return False
-    return len(column.distinct) > 1 and draft.determines([column], draft.axis.stems)
+    return column.varies and draft.determines([column], draft.axis.stems)

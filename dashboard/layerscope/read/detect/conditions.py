@@ -18,7 +18,7 @@ def of_runs(draft: Draft) -> None:
     are_folds = all(words.bare(column.name).endswith("fold") for column in repeats)
     demoted = [c for c in draft.having("attribute") if draft.choices[c].reason == DECIDED]
     # Who averages over `component` wants that mean, and not one for each kind of component.
-    is_asked_for = all(_is_design(draft, c) for c in repeats if c.distinct[1:])
+    is_asked_for = all(_is_design(draft, c) for c in repeats if c.varies)
 
     def may_divide(column: Column) -> bool:
         name, series = column.name, draft.series_keys()
@@ -28,7 +28,10 @@ def of_runs(draft: Draft) -> None:
             return False
         if column.origin == "path" and column in demoted and numbers_pieces(draft, column):
             return False
-        return not (column.is_numeric and draft.count([*series, *repeats]) == draft.rows)
+        if not column.is_numeric:
+            return True
+        runs = [*series, *repeats]
+        return draft.count(runs) < draft.rows and draft.determines(runs, column)
 
     # Sifted before they are sorted, since listing the distinct values of results takes long.
     candidates = filter(may_divide, [*draft.free(), *demoted] if repeats else ())

@@ -65,7 +65,7 @@ def named_dimensions(draft: Draft) -> None:
             draft.give(column, "dimension", f"the {column.origin}s name its values")
         elif words.plain(column.name) in words.DIMENSIONS and column.origin == "column":
             is_named = not has_fractions(column)
-            if words.plain(column.name) in ("name", "label", "group") and column.distinct[1:]:
+            if words.plain(column.name) in ("name", "label", "group") and column.varies:
                 is_named = is_named and not draft.determines([draft.axis.stems], column)
             if is_named and draft.is_crossed(column):
                 draft.give(column, "dimension", "a usual name for what tells series apart")
@@ -96,7 +96,7 @@ def redundant(draft: Draft) -> None:
         is_selector = draft.usual(column) not in ("", "layer") or (
             draft.usual(column) and column.origin != "path"
         )
-        if draft.is_declared(column) or is_selector or is_named or not column.distinct[1:]:
+        if draft.is_declared(column) or is_selector or is_named or not column.varies:
             continue
         others = [c for c in draft.having(*DIMENSION_ROLES) if c is not column]
         is_guessed = column.origin == "column" and not words.is_repeat(column.name)
@@ -166,7 +166,7 @@ def models_along_curves(draft: Draft) -> None:
     """A few models, each measured at a layer of its own, would pass for one curve."""
     for column in () if draft.axis.stems.distinct[4:] else draft.having("attribute"):
         is_model = "model" in words.words(column.name) and not column.is_numeric
-        if not (is_model and column.distinct[1:]) or draft.is_declared(column):
+        if not (is_model and column.varies) or draft.is_declared(column):
             continue
         stems = draft.axis.stems
         is_own = draft.determines([column], stems) and value_names.kind_of(column.distinct)
@@ -178,7 +178,7 @@ def models_along_curves(draft: Draft) -> None:
 
 def plainer_names(draft: Draft) -> None:
     """A column on hover may say just what a file's name or a place in a list does, but better."""
-    vague = [c for c in draft.having("dimension") if _is_made_up(c) and c.distinct[1:]]
+    vague = [c for c in draft.having("dimension") if _is_made_up(c) and c.varies]
     for column in (c for c in vague if not (draft.is_declared(c) or draft.renamed(c))):
         alike = (c for c in draft.having("attribute") if _could_name(draft, c, column))
         if own := min(alike, key=_obscurity, default=None):
@@ -236,7 +236,7 @@ def half_named_paths(draft: Draft, files: Sequence[str]) -> None:
         # `final` beside `step1000` plainly has no step.
         is_named = is_named and words.plain(column.name) not in words.TIME
         is_settled = draft.settings.pattern or draft.is_declared(column)
-        if is_named and not is_settled and "" in column.distinct and column.distinct[1:]:
+        if is_named and not is_settled and "" in column.distinct and column.varies:
             given = quoted(filter(None, column.distinct))
             fact = f"Only some paths give a “{column.name}”: {given}."
             cure = "If that is part of another name, name the parts of the paths with a “pattern”."
@@ -255,7 +255,7 @@ def files_without_grid(draft: Draft) -> None:
         return
     is_blank = Column("", (grid.coded[0] == grid.distinct.index("")).astype(int))
     is_nameless = [column.name for column in draft.values()] == ["value"]
-    if is_nameless and grid.distinct[1:] and draft.determines([draft.source], is_blank):
+    if is_nameless and grid.varies and draft.determines([draft.source], is_blank):
         draft.flag(
             f"Only some files have a “{grid.name}”, and nothing says that the others measure the "
             "same. If they do not, split them off on the data page."
@@ -323,7 +323,7 @@ def repeated_files(draft: Draft) -> None:
         is_repeated = np.bincount(files, ~is_copy) == 0
         rows = np.flatnonzero(is_repeated[files])
         # Two conditions may both be at the ceiling throughout.
-        vary = rows.size and any(own.take(rows).distinct[1:] for own in values)
+        vary = rows.size and any(own.take(rows).varies for own in values)
         if vary and not (~is_repeated[files] & (files[holders[points]] != files)).any():
             parts = [text for code, text in enumerate(column.distinct) if is_repeated[code]]
             flag = (

@@ -219,7 +219,7 @@ def _is_text_or_place(draft: Draft, column: Column) -> bool:
         return False
     # For the sake of a run or two that were made twice, no text may break up all the curves.
     series = draft.series_keys() if _is_nearly_whole(draft) else []
-    names_rows = draft.count([*series, column]) == draft.rows and draft.axis.stems.distinct[1:]
+    names_rows = draft.count([*series, column]) == draft.rows and draft.axis.stems.varies
     return not names_rows and _may_split(column)
 
 

@@ -71,7 +71,7 @@ def _corrects_stages(draft: Draft, column: Column) -> bool:
 
 
 def _varies_in_file(draft: Draft, column: Column) -> bool:
-    return bool(column.distinct[1:]) and column.origin != "constant"
+    return column.varies and column.origin != "constant"
 
 
 def _take(draft: Draft, best: Candidate, *others: Candidate) -> None:
@@ -176,7 +176,7 @@ def _by_name(draft: Draft) -> Iterator[Candidate]:
     named = [c for c in draft.free() if words.may_be_layer(c.name) and holds_layers(c)]
     named = [c for c in named if not (is_matrix_header(c) or _is_output_of_layer(c))]
     for column in named:
-        is_exact, is_constant = words.usual_name(column.name) == "layer", not column.distinct[1:]
+        is_exact, is_constant = words.usual_name(column.name) == "layer", not column.varies
         is_unnumbered = not column.is_numeric and placing.split(column).by_order
         if (is_constant and is_unnumbered) or (not is_exact and _is_outcome(draft, column)):
             continue
@@ -203,7 +203,7 @@ def _by_other_name(draft: Draft) -> Iterator[Candidate]:
                 yield Candidate(
                     55, column, "its labels are the headers too", _of_matrix(column), "layer"
                 )
-        elif words.is_ordered(name) and column.distinct[1:] and not placing.split(column).by_order:
+        elif words.is_ordered(name) and column.varies and not placing.split(column).by_order:
             if column.outer and any(words.is_by_layer(c.name) for c in draft.measured()):
                 continue  # A record's "clue_depth" is no axis of its "layer_entropies".
             if numberings.sizes_matrices(draft, column):

@@ -22,7 +22,7 @@ def heads_and_positions(draft: Draft) -> None:
     for column in draft.free():
         is_heads = not column.is_numeric and all(map(layers.BARE_HEAD.fullmatch, column.distinct))
         usual = "head" if is_heads else draft.usual(column)
-        if usual in ("head", "position") and len(column.distinct) > 1:
+        if usual in ("head", "position") and column.varies:
             is_numbered = all(re.fullmatch(r"\D*\d+(\.0)?|", text) for text in column.distinct)
             grid = draft.one("grid")
             if grid and draft.determines([grid], column) and draft.determines([column], grid):
@@ -147,7 +147,7 @@ def _guess(draft: Draft, column: Column) -> None:
     # "max_positions": 50 names an axis of 50. Such a coincidence is no ground for averaging.
     counts = positions.counts_of(draft, column)
     counts = [name for name in counts if words.second_axis(name) in ("head", "position")]
-    counted = {words.bare(c.name) for c in draft.having("repeat") if c.distinct[1:]}
+    counted = {words.bare(c.name) for c in draft.having("repeat") if c.varies}
     names = (name for name in draft.nearby_names if words.second_axis(name) not in counted)
     said = words.second_axis(*names, *counts)
     said = said or ("expert" if _is_under_experts(draft, column) else _said_elsewhere(draft))
@@ -178,7 +178,7 @@ def _guess(draft: Draft, column: Column) -> None:
             draft.flag("The matrix is symmetric, so both its axes are read as layers.")
         return
     role, name, reason = "dimension", "index", "nothing says what it counts"
-    repeats = [c for c in draft.having("repeat") if c.distinct[1:]]
+    repeats = [c for c in draft.having("repeat") if c.varies]
     is_within_seed = said == "fold" and all(words.bare(c.name).endswith("seed") for c in repeats)
     is_averaged = draft.having("example") or (repeats and not is_within_seed)
     if said in ("seed", "fold", "run", "bootstrap", "example") and not is_averaged:

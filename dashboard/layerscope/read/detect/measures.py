@@ -99,7 +99,7 @@ def _could_be_result(column: Column) -> bool:
         return False
     if column.is_whole and words.is_choice(name):
         return False
-    return len(column.distinct) > 1 or not (words.is_setting(name) or words.is_count(name))
+    return column.varies or not (words.is_setting(name) or words.is_count(name))
 
 
 def _restates_layer(name: str) -> bool:
@@ -166,9 +166,9 @@ def _why_no_metric(draft: Draft, column: Column) -> str:
     # Before its other words count, as those of `top1_token_id` or `accuracy_num_total` would.
     if column.is_whole and words.words(name)[-2:] == ("token", "id"):
         return "an id or a record of the run"
-    if column.is_whole and not column.distinct[1:] and {"n", "num"} & set(words.words(name)[:-1]):
+    if column.is_whole and not column.varies and {"n", "num"} & set(words.words(name)[:-1]):
         return "a count"
-    is_setting = words.is_setting(name) and (column.is_whole or not column.distinct[1:])
+    is_setting = words.is_setting(name) and (column.is_whole or not column.varies)
     if is_value(column) and not is_setting and words.words(name)[0] not in ("n", "num"):
         return ""
     if words.is_count(name) and column.is_whole:
@@ -216,10 +216,10 @@ def _changes_along_curves(draft: Draft, column: Column) -> bool:
 def _why_values_are_no_metric(draft: Draft, column: Column) -> str:
     name, stems, series = column.name, draft.axis.stems, draft.series_keys()
     # A few curves of two points, among single points, may agree by chance.
-    is_telling = 1.5 * draft.count(draft.key_columns()[1:]) <= draft.rows or not column.distinct[1:]
+    is_telling = 1.5 * draft.count(draft.key_columns()[1:]) <= draft.rows or not column.varies
     # `is_correct` may be true throughout. `norm_preserving` is then a switch.
     is_outcome = column.is_boolean and bool(
-        column.distinct[1:] or draft.having("example") or words.is_metric(words.words(name)[-1])
+        column.varies or draft.having("example") or words.is_metric(words.words(name)[-1])
     )
     if draft.is_flat(column) and not is_outcome and (column.is_whole or is_telling):
         return "it is the same at every layer"
@@ -235,7 +235,7 @@ def _why_values_are_no_metric(draft: Draft, column: Column) -> str:
     if _is_width(column):
         return "a size of the network"
     is_rank = words.is_order(name) or (
-        len(column.distinct) == draft.rows > _FEW_VALUES and "rank" in words.words(name)
+        "rank" in words.words(name) and len(column.distinct) == draft.rows > _FEW_VALUES
     )
     is_rank = is_rank and column.is_whole and not draft.having("example")
     is_rank = is_rank and bool(np.nanmax(column.numbers) <= 2 * draft.rows)

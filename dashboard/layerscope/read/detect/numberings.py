@@ -176,7 +176,7 @@ def end_of_span(draft: Draft) -> None:
     """Sorted keys put `block_end` before `block_start`, and a span is mostly drawn at its start."""
     (axis,) = draft.having("axis")
     for column in () if draft.is_declared(axis) else draft.having("attribute"):
-        is_start = words.end_of(column.name) == words.plain(axis.name) and column.distinct[1:]
+        is_start = words.end_of(column.name) == words.plain(axis.name) and column.varies
         if is_start and not draft.is_declared(column):
             fact = f"Each span of layers is drawn at its “{axis.name}”."
             draft.doubt(fact, "it belongs at its start", column, "axis")

@@ -15,7 +15,7 @@ _UNSCORED = frozenset({"-1", "-100"})
 def no_class_in_common(draft: Draft) -> None:
     """A model may really never give a right token, so declared roles are only doubted."""
     label, prediction = draft.one("label"), draft.one("prediction")
-    if not (label and prediction) or draft.is_regression or not label.distinct[1:]:
+    if not (label and prediction) or draft.is_regression or not label.varies:
         return
     sizes = len(typed.classes(label)) + len(typed.classes(prediction))
     if len(typed.classes(label, prediction)) < sizes:

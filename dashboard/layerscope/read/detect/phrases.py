@@ -23,6 +23,9 @@ _OFFERS = {
 
 def unnamed(column: Column, columns: Sequence[Column]) -> str:
     """Where it lies in the file, if that has no name for it."""
+    is_bare = column.origin in ("key", "header") and _BARE.fullmatch(column.name)
+    if not (is_bare or column.origin in ("array axis", "list")):
+        return ""
     size = f"the {len(column.distinct):,}"
     if column.origin == "array axis":
         axes = sorted(own.name for own in columns if own.origin == "array axis")
@@ -31,9 +34,7 @@ def unnamed(column: Column, columns: Sequence[Column]) -> str:
         return f"{size} entries of {f'the {plain(column.name)}' if axes[1:] else 'each list'}"
     if column.origin == "list":
         return f"{size} records" + (f" of “{column.under}”" if column.under else "")
-    if column.origin in ("key", "header") and _BARE.fullmatch(column.name):
-        return f"{size} {column.origin}s ({column.sample})"
-    return ""
+    return f"{size} {column.origin}s ({column.sample})"
 
 
 def name(column: Column, columns: Sequence[Column]) -> str:

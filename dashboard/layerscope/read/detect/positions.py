@@ -33,7 +33,7 @@ def _list_of_layers(draft: Draft) -> Iterator[Candidate]:
         for column in draft.columns[draft.columns.index(place) + 1 :]:
             if column not in draft.choices and words.is_numbering(column.name) and column.is_whole:
                 yield Candidate(39, column, f"it numbers the list “{place.under}”", name="layer")
-        if len(place.distinct) > 1:
+        if place.varies:
             yield Candidate(35, place, f"it is the place in the list “{place.under}”", _FROM_ZERO)
 
 
@@ -57,7 +57,7 @@ def unnamed_rivals(draft: Draft) -> list[Column]:
     """The other keys, lists and array axes that could be the layers, the likeliest first."""
     (axis,) = draft.having("axis")
     found = (c for c in draft.columns if is_numbered(c) or c.origin == "list")
-    found = (c for c in found if c.distinct[1:] and has_small_numbers(c))
+    found = (c for c in found if c.varies and has_small_numbers(c))
     rivals = [c for c in found if not (draft.is_declared(c) or draft.determines([c], axis))]
     return sorted(rivals, key=lambda column: column.origin == "list")
 
@@ -92,7 +92,7 @@ def has_small_numbers(column: Column) -> bool:
 def _counts_something_else(draft: Draft, column: Column) -> bool:
     """Whether each position has a name or an epoch of its own, as rows of another table have."""
     source = draft.source
-    own = [c for c in draft.columns if c.origin == "column" and len(c.distinct) > 1]
+    own = [c for c in draft.columns if c.origin == "column" and c.varies]
     own = [other for other in own if draft.determines([source, column], other)]
     # A setting or a best epoch that was chosen for each layer repeats now and then.
     distinctive = [other for other in own if draft.determines([source, other], column)]
@@ -113,7 +113,7 @@ def _by_position(draft: Draft) -> Iterator[Candidate]:
     if not found:
         in_paths = [c for c in draft.free() if c.origin == "path" and c.is_whole]
         found = [column for column in in_paths if UNNAMED.fullmatch(column.name)]
-    fitting = [c for c in found if len(c.distinct) > 1 and has_small_numbers(c)]
+    fitting = [c for c in found if c.varies and has_small_numbers(c)]
     if not fitting or any("confusion" in words.words(name) for name in draft.nearby_names[:2]):
         return
     listed = [c for c in fitting if is_listed_layer(c)]
@@ -123,7 +123,7 @@ def _by_position(draft: Draft) -> Iterator[Candidate]:
         yield Candidate(38, listed[0], "the document lists them as its layers")
     column, is_lone = _likeliest_layer(draft, fitting), len(found) == 1
     # The flag on a second axis names the first too. One with a single entry gets no flag.
-    has_second = any(c.distinct[1:] and c.origin != "path" for c in found if c is not column)
+    has_second = any(c.varies and c.origin != "path" for c in found if c is not column)
     is_near = _say_by_layer(draft.nearby_names)
     # A folder's name says nothing about one section among a document's several.
     is_said = _say_by_layer(draft.own_names) if draft.is_nested else is_near
@@ -309,7 +309,7 @@ def is_labelled_with_tokens(draft: Draft, column: Column) -> bool:
     tokens = [c for c in draft.free() if words.is_token(c.name) and c.origin == "column"]
     tokens = [own for own in tokens if not counts_training(own)]
     source = draft.source
-    return any(len(c.distinct) > 1 and draft.determines([source, column], c) for c in tokens)
+    return any(c.varies and draft.determines([source, column], c) for c in tokens)
 
 
 def numbers_texts(draft: Draft, column: Column) -> bool:

@@ -53,7 +53,7 @@ def named(draft: Draft) -> None:
         if sums and column.distinct[len(sums) + 1 :]:
             text = f"Leave out {quoted(sums)}, which sum up the others"
             draft.offer_change(text, {"without": {column.name: sums}}, fact)
-        elif column.distinct[1:]:
+        elif column.varies:
             if names:
                 text = f"Leave out {quoted(names, 2)}, and average the others"
                 draft.offer_change(text, {"without": {column.name: names}}, fact)
@@ -74,7 +74,7 @@ def named_in_values(draft: Draft) -> None:
     for column in draft.having("dimension"):
         kinds = {own and own[1].lower() for own in map(_NUMBERED.match, column.distinct)}
         is_open = not (draft.is_declared(column) or words.is_repeat(column.name))
-        if is_open and len(kinds) == 1 and (kind := kinds.pop()) and column.distinct[1:]:
+        if is_open and len(kinds) == 1 and (kind := kinds.pop()) and column.varies:
             numbers = {re.findall(r"\d+", text)[0] for text in column.distinct}
             if len(numbers) == len(column.distinct):
                 fact = f"The values of “{column.name}” ({column.sample}) are read as series."
@@ -108,7 +108,7 @@ def within_names(draft: Draft) -> None:
 
 def marked_in_paths(draft: Draft) -> None:
     """A run's name holds its time, its hash or a seed as `s0`, which keeps it from the others."""
-    seed = next((column for column in draft.having("repeat") if column.distinct[1:]), None)
+    seed = next((column for column in draft.having("repeat") if column.varies), None)
     numbers = "|".join(map(re.escape, seed.distinct)) if seed else r"\d+"
     marks = re.compile(rf"(?:^|[_-])(?:s(?:{numbers})|{_TIME_OR_HASH})(?![^_-])", re.I)
     for column in draft.having("dimension"):
@@ -178,7 +178,7 @@ def numbered_samples(draft: Draft) -> None:
     for column in draft.having("dimension"):
         is_named = words.bare(column.name) in _DRAWS and bool(words.words(column.name)[1:])
         is_named = is_named or (words.bare(column.name) == "iteration" and _is_rerun(draft, column))
-        is_count = is_named and column.is_whole and column.distinct[1:]
+        is_count = is_named and column.is_whole and column.varies
         if is_count and not (draft.is_declared(column) or draft.renamed(column)):
             draft.doubt_series(column, "repeat")
 

@@ -142,7 +142,7 @@ def _doubt_metrics_in_path(draft: Draft, column: Column) -> None:
     is_qualified = any(words.words(text)[1:] for text in column.distinct)
     if is_qualified and (shared := next(filter(words.is_headline, draft.context[:1]), "")):
         draft.doubt(fact, f"they are series of “{shared}”", column, "dimension", "them")
-    for folder in (c for c in draft.having("attribute") if c.origin == "path" and c.distinct[1:]):
+    for folder in (c for c in draft.having("attribute") if c.origin == "path" and c.varies):
         pairs = set(zip(column.coded[0].tolist(), folder.coded[0].tolist(), strict=True))
         named = {column.distinct[a]: folder.distinct[b] for a, b in sorted(pairs)}
         labels = {text: _without_words(text, own) for text, own in named.items()}
@@ -190,7 +190,7 @@ def unnamed_series(draft: Draft) -> None:
         c for c in draft.having("dimension")[::-1] if c.origin == "key" or _are_unlike(draft, c)
     )
     last = next(keys, None)
-    if last is None or draft.is_declared(last) or draft.renamed(last) or not last.distinct[1:]:
+    if last is None or draft.is_declared(last) or draft.renamed(last) or not last.varies:
         return
     names = [c.name for c in draft.values()]
     is_nameless = all(

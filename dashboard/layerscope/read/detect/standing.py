@@ -28,7 +28,7 @@ def last_resort(draft: Draft) -> None:
     names_heads = axis.origin == "key" or words.usual_name(axis.name) == "head"
     is_guessed = is_guessed and (draft.is_nested or not (names_heads and draft.having("grid")))
     # A document's "layer": 12 is copied down to all its sections, settings and all.
-    is_one = axis.origin in ("constant", "path") or (axis.outer and not axis.distinct[1:])
+    is_one = axis.origin in ("constant", "path") or (axis.outer and not axis.varies)
     is_copied = draft.is_nested and is_one
     if (is_guessed or is_copied) and not draft.has_curves():
         draft.last_resort = f"Each series has one “{axis.name}”, so there are no curves."
@@ -168,7 +168,7 @@ def _are_settings(draft: Draft, axis: Column, values: Sequence[Column]) -> bool:
     if values and (all(map(is_set, values)) or _describe_files(draft, axis, values)):
         return not any(map(draft.is_declared, values))
     is_named = any(words.plain(name) in SETTINGS for name in draft.context[:1])
-    is_fixed = axis.origin == "path" and not any(column.distinct[1:] for column in values)
+    is_fixed = axis.origin == "path" and not any(column.varies for column in values)
     is_brief = draft.rows < _FEW_SETTINGS and all(column.is_whole for column in values)
     return is_named and draft.rows > 1 and (is_fixed or is_brief)
 
@@ -181,7 +181,7 @@ def _describe_files(draft: Draft, axis: Column, values: Sequence[Column]) -> boo
 def _describes_run(column: Column) -> bool:
     """The network's size, or a switch that never changes."""
     is_size = words.counts_layers(column.name) or words.plain(column.name) in _WIDTHS
-    return column.is_whole if is_size else column.is_boolean and not column.distinct[1:]
+    return column.is_whole if is_size else column.is_boolean and not column.varies
 
 
 def _lists_places(column: Column) -> bool:

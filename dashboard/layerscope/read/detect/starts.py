@@ -17,7 +17,7 @@ _MOST_LAYERS, _MOST_CURVES = 2000, 400
 def unlike(draft: Draft, files: Sequence[str]) -> None:
     """It looks at the layers as they are drawn, so a move that is no longer right shows too."""
     (axis,), stated, stems = draft.having("axis"), draft.settings, draft.axis.stems
-    keys = [c for c in draft.having("dimension", "repeat", "metric_name") if c.distinct[1:]]
+    keys = [c for c in draft.having("dimension", "repeat", "metric_name") if c.varies]
     if draft.is_declared(axis) or draft.axis.by_order or len(stems.distinct) > _MOST_LAYERS:
         return
     if not 1 < (count := draft.count([draft.source, *keys])) <= _MOST_CURVES:
