@@ -81,3 +81,12 @@ def test_a_stopped_server_is_no_longer_drawing_its_first_view(results, monkeypat
     )
     layerscope.serve(results, block=False, in_memory=True).stop()
     assert drawn
+
+
+def test_a_server_stops_though_a_last_answer_wakes_it_first(results, serve, monkeypatch):
+    server = serve(results)
+    trigger = server._server.trigger
+    pull = trigger._physical_pull
+    monkeypatch.setattr(trigger, "_physical_pull", lambda: (pull(), time.sleep(0.3), pull()))
+    server.stop()
+    assert not server._thread.is_alive()

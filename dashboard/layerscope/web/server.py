@@ -111,9 +111,16 @@ class Server:
             # pandas swaps the process's warning filters as it works, which would eat the caller's.
             self._warming.join(10)
             self._workspace.result().catalog.close()
+        pulled = threading.Event()
+
+        def close_sockets() -> None:
+            pulled.wait(5)  # An answer may wake the thread first, and the trigger is one of them.
+            for channel in list(self._server._map.values()):
+                channel.close()
+
         # Sockets are closed by the serving thread itself, which may be waiting on them.
-        channels = self._server._map
-        self._server.trigger.pull_trigger(lambda: [c.close() for c in list(channels.values())])
+        self._server.trigger.pull_trigger(close_sockets)
+        pulled.set()
         self._thread.join(5)
 
 
