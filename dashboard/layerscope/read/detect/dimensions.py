@@ -310,21 +310,10 @@ def repeated_files(draft: Draft) -> None:
         keys = draft.key_columns(without=column)
         if draft.count(keys) == draft.rows:
             continue
-        files = column.coded[0]
-        sizes = np.bincount(files, sum(own.is_filled for own in values))
-        points, bound = draft.groups(keys)
-        # At each point, the row of the fullest file that has one.
-        order = np.lexsort((-files, sizes[files]))
-        holders = np.zeros(bound, int)
-        holders[points[order]] = order
-        is_copy = files[holders[points]] != files
-        for own in values:
-            is_copy &= _are_same(own.numbers, own.numbers[holders[points]])
-        is_repeated = np.bincount(files, ~is_copy) == 0
-        rows = np.flatnonzero(is_repeated[files])
+        is_repeated = _are_repeated(column.coded[0], values, *draft.groups(keys))
+        rows = np.flatnonzero(is_repeated[column.coded[0]])
         # Two conditions may both be at the ceiling throughout.
-        vary = rows.size and any(own.take(rows).varies for own in values)
-        if vary and not (~is_repeated[files] & (files[holders[points]] != files)).any():
+        if any(own.take(rows).varies for own in values):
             parts = [text for code, text in enumerate(column.distinct) if is_repeated[code]]
             flag = (
                 f"The {'files' if column.origin == 'path' else 'lines'} whose “{column.name}” is "
@@ -335,9 +324,20 @@ def repeated_files(draft: Draft) -> None:
             draft.offer_change("Leave out the repeated rows", table, flag)
 
 
-def _are_same(copies: Array, values: Array) -> Array:
-    """A number that was read and saved again differs in a last digit."""
-    return np.asarray(np.isnan(copies) | np.isclose(values, copies, rtol=1e-9, atol=1e-9))
+def _are_repeated(files: Array, values: Sequence[Column], points: Array, bound: int) -> Array:
+    """For each file, whether fuller ones have all its rows. None do where some files compete."""
+    sizes = np.bincount(files, sum(own.is_filled for own in values))
+    order, fullest = np.lexsort((-files, sizes[files])), np.zeros(bound, int)
+    fullest[points[order]] = order
+    twins = fullest[points]
+    is_shared = files[twins] != files
+    # A number that was read and saved again differs in a last digit.
+    are_same = (
+        np.isnan(own.numbers) | np.isclose(own.numbers[twins], own.numbers, rtol=1e-9, atol=1e-9)
+        for own in values
+    )
+    is_repeated = np.bincount(files, ~np.logical_and.reduce([is_shared, *are_same])) == 0
+    return np.asarray(is_repeated & is_repeated[files[is_shared]].all())
 
 
 def rounding_errors(draft: Draft) -> None:

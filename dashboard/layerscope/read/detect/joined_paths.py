@@ -34,7 +34,8 @@ def with_layers_spelled(members: Sequence[Member], places: Sequence[str]) -> lis
 
 def _lacks_layer(member: Member, place: str, named: set[frozenset[str]]) -> bool:
     """It has one row, or is like the tables whose paths name their layer."""
-    is_stated = paths.has_layer(place) or any(map(words.may_be_layer, member.columns))
+    has_axis = any(words.may_be_layer(name) or words.is_ordered(name) for name in member.columns)
+    is_stated = has_axis or paths.has_layer(place)
     return not is_stated and (len(member.unfolded) == 1 or member.shape.keys in named)
 
 

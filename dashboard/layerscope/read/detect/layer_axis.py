@@ -340,7 +340,8 @@ def _by_labels(draft: Draft) -> Iterator[Candidate]:
             flag = f"Each “{name}” is read as a layer, in the order of the file."
             first = None if draft.settings.order else Reshape(flag, order="file")
             doubt = f"“{name}” lists files." * value_names.are_tables(texts)
-            yield Candidate(25, column, "its values name operations", "", "layer", doubt, "", first)
+            reason = "its values name operations"
+            yield Candidate(25, column, reason, name="layer", doubt=doubt, first=first)
         elif baselines := _beside_layers(draft, column):
             yield Candidate(14, column, "", first=_leaving_out(draft, column, baselines))
         elif reason := _why_stages(draft, column):

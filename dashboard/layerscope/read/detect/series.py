@@ -59,7 +59,7 @@ def headers_as_series(draft: Draft) -> None:
     is_nameless = not (is_known or has_average or any(map(paths.metric_in, draft.context)))
     if kind not in ("", "model") and is_nameless:
         is_doubted = is_doubted or _differ_in_size(guessed)
-    if is_doubted and not role:
+    if kind and is_doubted and not role:
         flag = f"Nothing names the numbers, and {quoted(names, 2)} are read as series."
         roles = {made[0]: "metric_name"} if made else {c.name: "metric" for c in guessed}
         draft.offer_change("Read them as metrics", {"roles": roles}, flag)
