@@ -197,9 +197,8 @@ class _Tree:
 def _tree(plan: Plan, steps: Sequence[Step]) -> _Tree | None:
     """None under a pattern, whose columns and values stay as they are."""
     with suppress(ReadError):
-        stated = plan.settings.overlaid(declarations.from_table(folded(steps), "the correction"))
+        stated = plan.settings_with(declarations.from_table(folded(steps), "the correction"))
         if not stated.pattern:
-            stated = replace(stated, join=stated.join or plan.is_joined)
             sheets = [member.sheet for member in plan.members]
             return _Tree(plan, from_paths(plan.members, sheets, stated)[0])
     return None

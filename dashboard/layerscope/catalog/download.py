@@ -9,7 +9,6 @@ from layerscope.catalog.entries import Entry
 from layerscope.catalog.file_sheets import Loaded
 from layerscope.catalog.grouping import Plan
 from layerscope.read import declarations
-from layerscope.read.declarations import Settings
 
 
 def as_toml(entries: Iterable[Entry], loaded: Sequence[Loaded]) -> str:
@@ -32,13 +31,11 @@ def as_toml(entries: Iterable[Entry], loaded: Sequence[Loaded]) -> str:
 def _table(entry: Entry, files: Mapping[str, Loaded], shares_table: bool) -> str:
     import tomli_w
 
-    stated = entry.plan.settings.overlaid(entry.correction or Settings())
+    stated = entry.plan.settings_with(entry.correction)
     is_regrouped = any(step.action for step in entry.steps)
     if entry.plan.declared_in != declarations.FILE_NAME or shares_table or is_regrouped:
         own = globs.for_files(entry.built.study.files, list(files))
         stated = replace(stated, files=own, sections=_sections(entry.plan, files))
-    if entry.plan.is_joined:
-        stated = replace(stated, join=True)
     # Asked for a list of studies, tomli_w writes short ones inline, which is hard to edit.
     table = tomli_w.dumps(replace(stated, id=entry.id, hidden=entry.is_hidden).as_table())
     return "\n[[study]]\n" + re.sub(r"(?m)^(\[+)", r"\1study.", table)

@@ -95,8 +95,7 @@ class Builder:
         self._used: dict[Hashable, Built | str] = {}
 
     def build(self, plan: Plan, correction: Settings | None = None) -> Built:
-        stated = plan.settings.overlaid(correction) if correction else plan.settings
-        stated = replace(stated, join=True) if plan.is_joined else stated
+        stated = plan.settings_with(correction)
         key = (plan.members, stated != _NOTHING_STATED and repr(stated))
         built = self._used.get(key) or self._kept.get(key) or self._attempt(plan, stated)
         self._used[key] = built

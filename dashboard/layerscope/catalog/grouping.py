@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -48,6 +48,11 @@ class Plan:
     def part(self) -> str:
         sheet = self.members[0].sheet
         return sheet.part or sheet.tab
+
+    def settings_with(self, correction: Settings | None) -> Settings:
+        """All that a user has said of it: in a layerscope.toml, by a correction and by a join."""
+        stated = self.settings.overlaid(correction) if correction else self.settings
+        return replace(stated, join=True) if self.is_joined else stated
 
     @cached_property
     def key(self) -> str:

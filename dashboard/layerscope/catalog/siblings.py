@@ -204,6 +204,5 @@ def _nearest(file: _Absent, families: Mapping[tuple[str, int], list[_Family]]) -
     best = max((score for score, _ in scored), default=(0, 0))
     nearest = [entry for score, entry in scored if score == best and best[0]]
     # `stage1.json` and `stage2.json` are a study each, so `stage3.json` is none's missing part.
-    files = {frozenset(entry.plan.paths) for entry in nearest}
-    is_own_kind = file.is_other and len(files) > 1 and max(map(len, files)) == 1
-    return [] if is_own_kind else nearest
+    files = {frozenset(entry.plan.paths) for entry in nearest if file.is_other}
+    return [] if len(files) > 1 and max(map(len, files)) == 1 else nearest

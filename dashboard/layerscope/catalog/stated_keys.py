@@ -1,8 +1,6 @@
 """Which tables of a document a [[study]] is about, where it has `keys` and no `sections`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from layerscope.config.limits import Limits
@@ -45,9 +43,8 @@ def _lies_under(sheet: Sheet, place: str) -> bool:
 def _parts_taken_in(
     main: Member, tables: Sequence[Member], dialect: Dialect, limits: Limits
 ) -> set[str]:
-    stated = replace(dialect, is_former=main.sheet.dialect.is_former)
     try:
-        found = decode.read_file(Path(main.path), main.name, limits, stated) if tables[1:] else []
+        found = decode.read_again(main, dialect, limits) if tables[1:] else []
     except ReadError:  # Its study will say why.
         found = []
     heirs = {m: found and successor(m.sheet, found, dialect.keys).part for m in tables}

@@ -29,11 +29,12 @@ UNITS = "~units"
 KEPT = "~kept"
 """If asked for: each combination of the reduced columns' values that a point is made of."""
 BEST_LAYER, BEST_DEPTH = "best_layer", "best_depth"
+NUMBER_COLUMNS = frozenset({"value", "low", "high", "n"})
 
 
 def column_for(name: str) -> str:
     """A metric that stands beside the drawn one may be called as a column of the frame is."""
-    return f"{name}_" if name in ("value", "low", "high", "n") else name
+    return f"{name}_" if name in NUMBER_COLUMNS else name
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import pandas as pd
 from layerscope.errors import ViewError
 from layerscope.lazy import cached_property
 from layerscope.model.metrics import plain
+from layerscope.model.result import NUMBER_COLUMNS
 from layerscope.model.study import Study
 from layerscope.model.view import BLANK, CHANNELS, Filters, Pair, View
 from layerscope.query import frames
@@ -132,7 +133,7 @@ def origins_of(studies: Sequence[Study], view: View) -> list[Origin]:
     for study, name in zip(studies, view.studies or [studies[0].id], strict=False):
         renames = renames_in(study, view.same)
         columns = {new for own, new in renames.items() if own not in study.metrics}
-        if {"study", "metric"} & {*renames.values()} or {"value", "low", "high", "n"} & columns:
+        if {"study", "metric"} & {*renames.values()} or NUMBER_COLUMNS & columns:
             raise ViewError("That name is one of the table's own. Choose another.", "same")
         if len(set(renames.values())) < len(renames):
             raise ViewError(f"Two names of “{name}” cannot be taken as one. Keep one.", "same")

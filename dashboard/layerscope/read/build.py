@@ -49,7 +49,7 @@ class Built:
     unused: tuple[tuple[str, str], ...]
     """The entries of the settings that matched nothing, as (table, key)."""
     emptied: frozenset[tuple[str, str]]
-    """The tables of which no row is left, as (file, section)."""
+    """In a join, the tables of which no row is left, as (file, section)."""
 
 
 def detect(members: Sequence[Member], declared: Settings, limits: Limits) -> Recipe:
@@ -76,9 +76,13 @@ def build(members: Sequence[Member], declared: Settings, limits: Limits) -> Buil
     models = study.values("model") if "model" in study.dimensions else []
     unused = [entry for entry in stated if entry not in draft.used_keys]
     unused += [("depths", model) for model in declared.depths if model and model not in models]
-    sizes = np.bincount(draft.source.data, minlength=len(members))
-    emptied = {(p.file, p.section) for p, size in zip(recipe.parts, sizes, strict=True) if not size}
-    return Built(study, recipe, shared_name, selections, tuple(unused), frozenset(emptied))
+    emptied = _emptied(draft, recipe.parts) if declared.join else frozenset()
+    return Built(study, recipe, shared_name, selections, tuple(unused), emptied)
+
+
+def _emptied(draft: Draft, parts: Sequence[Part]) -> frozenset[tuple[str, str]]:
+    sizes = np.bincount(draft.source.data, minlength=len(parts))
+    return frozenset((p.file, p.section) for p, size in zip(parts, sizes, strict=True) if not size)
 
 
 def _filled_by_paths(

@@ -162,13 +162,18 @@ def plain_errors() -> Iterator[None]:
         ) from error
 
 
+def read_again(member: Member, dialect: Dialect, limits: Limits) -> list[Sheet]:
+    """All the tables of its file, in a declared dialect."""
+    stated = replace(dialect, is_former=member.sheet.dialect.is_former)
+    return read_file(Path(member.path), member.name, limits, stated)
+
+
 def sheets_of(members: Sequence[Member], dialect: Dialect, limits: Limits) -> list[Sheet]:
     """The members' sheets, read again from their files where a dialect is declared."""
     sheets = [member.sheet for member in members]
     for index, member in enumerate(members if dialect != Dialect() else ()):
-        stated = replace(dialect, is_former=member.sheet.dialect.is_former)
         try:
-            found = read_file(Path(member.path), member.name, limits, stated)
+            found = read_again(member, dialect, limits)
         except ReadError as error:
             if len({own.name for own in members}) == 1:
                 raise

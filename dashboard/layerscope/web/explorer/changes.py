@@ -140,11 +140,11 @@ class Draft:
     def _take_in_all(self, columns: Collection[str]) -> None:
         """A first view picks the values that there is room for. A mean has room for all."""
         study = [("study", name) for name in self._held("study")[:1]]
-        for metric in ([], [("metric", name) for name in self._held("metric")[:1]]):
-            fitted = self._spelled_out([*study, *metric, _FIT]) if columns else []
-            for name in (f"where.{column}" for column in columns):
-                if self._held(name) and {*self._held(name)} == {*texts_of(fitted, name)}:
-                    self._set(name, [])
+        metric = [("metric", name) for name in self._held("metric")[:1]]
+        for name in filter(self._held, (f"where.{column}" for column in columns)):
+            fitted = map(self._spelled_out, ([*study, _FIT], [*study, *metric, _FIT]))
+            if any({*self._held(name)} == {*texts_of(own, name)} for own in fitted):
+                self._set(name, [])
 
     def _drop_former_kin(self, chosen: Sequence[str]) -> None:
         """Metrics that shared an axis for measuring one thing leave when the first is another."""
